@@ -1,0 +1,58 @@
+"""What every reader and simulator hands on: rows of numbers, and what is known about them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns of `Samples.values` mean. A model keeps it, and new data is brought to it.
+
+    Spectra have an `axis` (ascending, cm⁻¹) and sensor features have `names`. Every field is a
+    string, a number or a tuple of them, so that a layout can be saved as JSON.
+    """
+
+    names: tuple[str, ...] = ()
+    axis: tuple[float, ...] = ()
+    unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", or "" where nothing says
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.names or tuple(f"{x:.10g}" for x in self.axis)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One row a sample. Every array has one entry a row."""
+
+    values: np.ndarray  # (rows, columns), finite float64
+    layout: Layout
+    labels: np.ndarray  # class names as the data wrote them; "" where there is none
+    groups: np.ndarray  # rows with one name belong together; "" where a row stands alone
+    source: np.ndarray  # the file that the row came from
+    row: np.ndarray  # its place in that file, from 1
+    metadata: pd.DataFrame  # the file's other columns, as text
+
+    @classmethod
+    def of(
+        cls, values: Any, layout: Layout, source: str, labels: Any = "", groups: Any = "", **metadata: Any
+    ) -> Self:
+        """Samples from arrays in memory."""
+        count = len(values)
+
+        def text(column: Any) -> np.ndarray:
+            return np.broadcast_to(np.asarray(column, dtype=str), count).astype(object)
+
+        table = pd.DataFrame({name: text(column) for name, column in metadata.items()}, index=range(count))
+        values = np.asarray(values, dtype=float)
+        return cls(values, layout, text(labels), text(groups), text(source), np.arange(1, count + 1), table)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        columns = {name: getattr(self, name)[rows] for name in ("values", "labels", "groups", "source", "row")}
+        return replace(self, **columns, metadata=self.metadata.iloc[rows].reset_index(drop=True))
