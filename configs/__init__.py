@@ -1,0 +1,1 @@
+"""The packaged configs. Each module but `base` has a `get_config()`."""

@@ -1,10 +1,18 @@
 """What every reader and simulator hands on: rows of numbers, and what is known about them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
+ARRAYS = ("values", "labels", "groups", "source", "row")
+
+
+def canonical(name: str) -> str:
+    """The form in which column and class names are compared."""
+    return name.strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -54,5 +62,12 @@ class Samples:
         return len(self.values)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
-        columns = {name: getattr(self, name)[rows] for name in ("values", "labels", "groups", "source", "row")}
+        columns = {name: getattr(self, name)[rows] for name in ARRAYS}
         return replace(self, **columns, metadata=self.metadata.iloc[rows].reset_index(drop=True))
+
+
+def concatenate(parts: Sequence[Samples]) -> Samples:
+    """Samples of one layout, one part after another."""
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+    metadata = pd.concat([part.metadata for part in parts], ignore_index=True).fillna("")
+    return replace(parts[0], **columns, metadata=metadata)

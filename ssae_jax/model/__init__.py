@@ -1,0 +1,1 @@
+"""Preprocessing, the network, its training, and the model folder."""

@@ -1,0 +1,14 @@
+"""Our method for any spectra, on their own axis and scale.
+
+    ssae --config=ftir
+
+trains on high doses of a simulated chamber and scores low ones, clean air included.
+"""
+
+from ml_collections import ConfigDict
+
+from ssae_jax.configs.base import defaults
+
+
+def get_config() -> ConfigDict:
+    return defaults()

@@ -1,0 +1,58 @@
+"""Runs one function over many jobs, in the way that suits the hardware."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+
+def stack(trees: Sequence[Any]) -> Any:
+    """Trees of one structure as one tree of host arrays, with a leading axis over them."""
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def pick(tree: Any, index: Any) -> Any:
+    """Index the leading axis of every array in `tree`."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def on_one_cpu() -> bool:
+    return jax.default_backend() == "cpu" and jax.local_device_count() == 1
+
+
+def cores() -> int:
+    """The cores that this process may use, which under a scheduler are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def compiled(function: Callable[..., Any], static: tuple[Any, ...], mapped: bool) -> Callable[..., Any]:
+    bound = partial(function, *static)
+    return jax.jit(jax.vmap(bound, in_axes=(None, 0)) if mapped else bound)
+
+
+def map_jobs(function: Callable[..., Any], static: tuple[Any, ...], shared: Any, jobs: Any) -> Any:
+    """`function(*static, shared, job)` for each leading entry of `jobs`, stacked on the host.
+
+    On accelerators the jobs run together under `vmap`, divided among the devices. On a CPU `vmap` gains
+    nothing, so each core takes a job at a time.
+    """
+    count = len(jax.tree.leaves(jobs)[0])
+    if on_one_cpu():
+        run = compiled(function, static, False)
+        run.lower(shared, pick(jobs, 0)).compile()  # once, before the threads race to do it
+        with ThreadPoolExecutor(cores()) as pool:
+            return stack(list(pool.map(lambda i: jax.device_get(run(shared, pick(jobs, i))), range(count))))
+    devices = jax.local_devices()[:count]
+    mesh = Mesh(np.array(devices), "jobs")
+    filled = pick(jobs, np.arange(count + -count % len(devices)) % count)  # an equal share for each device
+    results = compiled(function, static, True)(
+        jax.device_put(shared, NamedSharding(mesh, PartitionSpec())),
+        jax.device_put(filled, NamedSharding(mesh, PartitionSpec("jobs"))),
+    )
+    return pick(jax.device_get(results), slice(count))

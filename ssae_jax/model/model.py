@@ -1,0 +1,81 @@
+"""A trained model, and the pass of rows through its networks."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from ssae_jax.data.samples import Layout
+from ssae_jax.model.front import Front
+from ssae_jax.model.latent import ClassStatistics
+from ssae_jax.model.network import SSAE, Weights
+from ssae_jax.model.rows import Rows
+from ssae_jax.model.scaling import MinMax, Standard
+from ssae_jax.model.sensors import Sensors
+
+FRONTS: dict[str, type[Front]] = {"minmax": MinMax, "standard": Standard, "sensors": Sensors}
+BLOCKS = (1, 64, 1024)  # rows go through the networks in blocks of these sizes, so few shapes are compiled
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    config: ConfigDict
+    layout: Layout
+    classes: tuple[str, ...]
+    front: Front
+    weights: Weights  # every array has one leading entry for each member of the ensemble
+    temperature: float  # divides the logits
+    statistics: ClassStatistics  # of the members' latents, side by side
+    memory: Rows
+    losses: np.ndarray  # (epochs, terms) of the last fit
+    ancestry: tuple[dict[str, Any], ...] = ()  # the training and the calibrations since, oldest first
+
+    @cached_property
+    def network(self) -> SSAE:
+        return build_network(self.config, len(self.classes))
+
+    @cached_property
+    def device_weights(self) -> Weights:
+        return jax.device_put(self.weights)
+
+    def run(self, inputs: np.ndarray) -> "Pass":
+        return run_members(self.network, self.device_weights, inputs)
+
+
+class Pass(NamedTuple):
+    latent: np.ndarray  # (rows, members × latent)
+    logits: np.ndarray  # (rows, members, classes)
+
+
+def build_network(config: ConfigDict, classes: int) -> SSAE:
+    return SSAE(classes, **config.network.to_dict())
+
+
+@partial(jax.jit, static_argnums=0)
+def encode(network: SSAE, weights: Weights, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+    with jax.default_matmul_precision("highest"):  # the same answers on every device
+        outputs: Any = jax.vmap(network.apply, in_axes=(0, None), out_axes=1)(weights, inputs)
+    return outputs.latent.reshape(len(inputs), -1), outputs.logits
+
+
+@partial(jax.jit, static_argnums=0)
+def decode(network: SSAE, weights: Weights, inputs: jax.Array) -> jax.Array:
+    outputs: Any = jax.vmap(network.apply, in_axes=(0, None))(weights, inputs)
+    return outputs.reconstruction.mean(axis=0)
+
+
+def in_blocks(function: Any, rows: np.ndarray) -> Any:
+    """`function` of `rows`, computed in padded blocks and joined on the host."""
+    count = len(rows)
+    size = next((size for size in BLOCKS if size >= count), BLOCKS[-1])
+    if count % size:
+        rows = np.pad(rows, ((0, -count % size), (0, 0)))
+    parts = [function(rows[start : start + size]) for start in range(0, count, size)]
+    return jax.tree.map(lambda *blocks: np.concatenate(blocks)[:count], *parts)
+
+
+def run_members(network: SSAE, weights: Weights, inputs: np.ndarray) -> Pass:
+    return Pass(*in_blocks(partial(encode, network, weights), inputs))

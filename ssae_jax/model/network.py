@@ -1,0 +1,88 @@
+"""The semi-supervised autoencoder: one encoder that feeds a decoder and a classifier."""
+
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+Weights = dict[str, Any]  # a Flax variable tree: "params", and "batch_stats" with batch normalisation
+
+ACTIVATIONS = {"linear": lambda x: x, "leaky_relu": nn.leaky_relu, "sigmoid": nn.sigmoid, "tanh": nn.tanh}
+MOMENTUM = 0.9  # Flax's 0.99 would still remember the initial variance after a few hundred steps
+
+
+class Outputs(NamedTuple):
+    latent: jax.Array
+    reconstruction: jax.Array | None
+    logits: jax.Array
+
+
+class Dropout(NamedTuple):
+    """What a training pass needs beyond its inputs. The rates are traced, so one program serves all."""
+
+    key: jax.Array
+    rates: jax.Array  # (encoder, classifier)
+
+
+def drop(x: jax.Array, key: jax.Array, rate: jax.Array) -> jax.Array:
+    """Inverted dropout on 8 random bits a unit, so the rate is rounded to a multiple of 1/256."""
+    words = jax.random.bits(key, (-(-x.size // 4),), jnp.uint32)
+    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()[: x.size].reshape(x.shape)
+    cut = jnp.floor(rate * 256 + 0.5)
+    return x * jnp.where(draws >= cut.astype(jnp.uint8), 256 / (256 - cut), 0)
+
+
+class SSAE(nn.Module):
+    """inputs → hidden → latent, then latent → hidden → inputs and latent → head → classes."""
+
+    classes: int
+    hidden: int
+    latent: int
+    head: int
+    latent_activation: str = "sigmoid"
+    output_activation: str = "tanh"
+    batch_norm: bool = True
+    decoder: bool = True
+    frozen_encoder: bool = False
+
+    @nn.compact
+    def __call__(self, inputs: jax.Array, dropout: Dropout | None = None) -> Outputs:
+        """Rows in, `Outputs` out. A pass with `dropout` is a training pass."""
+        encoding = None if self.frozen_encoder else dropout
+        hidden = self.layer("encoder", inputs, self.hidden, encoding, slot=0)
+        latent = ACTIVATIONS[self.latent_activation](nn.Dense(self.latent, name="latent")(hidden))
+        if self.frozen_encoder:
+            latent = jax.lax.stop_gradient(latent)
+        logits = nn.Dense(self.classes, name="logits")(self.layer("head", latent, self.head, dropout, slot=1))
+        if not self.decoder:
+            return Outputs(latent, None, logits)
+        output = nn.Dense(inputs.shape[-1], name="output")(self.layer("decoder", latent, self.hidden, dropout))
+        return Outputs(latent, ACTIVATIONS[self.output_activation](output), logits)
+
+    def layer(
+        self, name: str, x: jax.Array, width: int, dropout: Dropout | None, slot: int | None = None
+    ) -> jax.Array:
+        x = nn.Dense(width, use_bias=not self.batch_norm, name=name)(x)
+        if self.batch_norm:
+            x = nn.BatchNorm(use_running_average=dropout is None, momentum=MOMENTUM, name=f"{name}_norm")(x)
+        x = nn.leaky_relu(x)
+        if dropout is None or slot is None:
+            return x
+        return drop(x, jax.random.fold_in(dropout.key, slot), dropout.rates[slot])
+
+
+def initial_weights(network: nn.Module, columns: int, rng: np.random.Generator) -> Weights:
+    """Kernels uniform within ±1/√fan-in, scales and variances one, the rest zero.
+
+    They are drawn on the host: that compiles nothing, and gives the same start on every device.
+    """
+
+    def fill(path: tuple[Any, ...], leaf: jax.ShapeDtypeStruct) -> np.ndarray:
+        if path[-1].key == "kernel":
+            return (rng.uniform(-1, 1, leaf.shape) / np.sqrt(leaf.shape[0])).astype(np.float32)
+        return np.full(leaf.shape, path[-1].key in ("scale", "var"), np.float32)
+
+    shapes = jax.eval_shape(lambda x: network.init(jax.random.key(0), x), np.zeros((1, columns), np.float32))
+    return jax.tree.map_with_path(fill, shapes)

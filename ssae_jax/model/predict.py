@@ -1,0 +1,87 @@
+"""A model's answers. Each row's answer depends on that row alone."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ssae_jax.data.samples import Samples, canonical
+from ssae_jax.errors import InputError
+from ssae_jax.model.latent import mahalanobis
+from ssae_jax.model.model import Model, decode, in_blocks
+from ssae_jax.model.rows import NONE, UNKNOWN
+
+CHUNK = 2048  # rows at a time, to stay in the processor's cache
+STRANGEST = 1e3  # novelty beyond this flattens the probabilities no further
+
+
+class Prediction(NamedTuple):
+    label: np.ndarray  # the answer to act on: a class, "none", "unknown" or "a+b"
+    nearest: np.ndarray  # the number of the likeliest class
+    probabilities: np.ndarray  # (rows, classes)
+    distance: np.ndarray  # latent Mahalanobis distance to the nearest class
+    novelty: np.ndarray  # above 1, the row is unlike the nearest class
+    latent: np.ndarray
+
+
+def predict(model: Model, values: np.ndarray) -> Prediction:
+    """Answers for `values`, (rows, columns) in the model's layout."""
+    parts = [predict_chunk(model, values[start : start + CHUNK]) for start in range(0, len(values), CHUNK)]
+    return parts[0] if len(parts) == 1 else Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
+    evidence, rows = model.front.inspect(values), np.arange(len(values))
+    latent, logits = model.run(np.clip(np.nan_to_num(evidence.inputs), -1e6, 1e6))
+    logits = logits.mean(axis=1, dtype=float) / model.temperature
+    nearest = logits.argmax(axis=1)
+    novelty = np.zeros(len(values))
+    if evidence.novelty is not None:
+        novelty = np.nan_to_num(np.broadcast_to(evidence.novelty, logits.shape)[rows, nearest], nan=np.inf)
+    # A row that strays further than its class ever did is that much weaker evidence for it.
+    odds = np.exp((logits - logits.max(axis=1, keepdims=True)) / np.clip(novelty, 1, STRANGEST)[:, None] ** 2)
+
+    names = np.array(model.classes, object)
+    label = np.where(novelty > 1, UNKNOWN, names[nearest])
+    if evidence.pairs is not None:
+        mixed = evidence.pairs[:, 0] >= 0
+        first, second = names[np.sort(evidence.pairs[mixed], axis=1)].T
+        label[mixed] = first + "+" + second
+    if evidence.clean is not None:
+        label[evidence.clean] = NONE
+    distance = in_blocks(partial(mahalanobis, model.statistics), latent)[rows, nearest]
+    return Prediction(label, nearest, odds / odds.sum(axis=1, keepdims=True), distance, novelty, latent)
+
+
+def reconstruct(model: Model, values: np.ndarray) -> np.ndarray:
+    """What the decoder makes of `values`, in their own units."""
+    if not model.network.decoder:
+        raise InputError("this model has no decoder (config.network.decoder is off)")
+    outputs = in_blocks(partial(decode, model.network, model.device_weights), model.front.inspect(values).inputs)
+    return model.front.restore(outputs, values)
+
+
+def with_metadata(table: pd.DataFrame, metadata: pd.DataFrame) -> pd.DataFrame:
+    """`table`, then the input's own columns, prefixed with `input_` where a name is taken."""
+    taken, names = {canonical(name) for name in table.columns}, []
+    for name in metadata.columns:
+        while canonical(name) in taken:
+            name = f"input_{name}"
+        taken.add(canonical(name))
+        names.append(name)
+    return pd.concat([table, metadata.set_axis(names, axis=1)], axis=1)
+
+
+def answer_table(model: Model, samples: Samples, prediction: Prediction) -> pd.DataFrame:
+    """The table that `ssae predict` writes."""
+    columns = {
+        "source": samples.source,
+        "row": samples.row,
+        "label": prediction.label,
+        "nearest": np.array(model.classes, object)[prediction.nearest],
+        "confidence": prediction.probabilities.max(axis=1).round(6),
+        "distance": prediction.distance.astype(float).round(3),
+    }
+    shares = {f"p_{name}": p for name, p in zip(model.classes, prediction.probabilities.round(6).T, strict=True)}
+    return with_metadata(pd.DataFrame(columns | shares), samples.metadata)

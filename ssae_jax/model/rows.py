@@ -1,0 +1,65 @@
+"""Training rows with numbered classes and groups, and their division into folds."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ssae_jax.data.samples import Samples, canonical
+from ssae_jax.errors import InputError
+
+UNLABELLED, BACKGROUND = -1, -2  # codes in `Rows.labels`
+NONE, UNKNOWN = "none", "unknown"  # the two answers that name no class
+NEVER = -1  # the fold of a row that is never held out
+
+
+class Rows(NamedTuple):
+    values: np.ndarray  # (rows, columns), as read
+    labels: np.ndarray  # a class number, UNLABELLED or BACKGROUND
+    groups: np.ndarray  # validation keeps rows with one number together
+    weights: np.ndarray  # how often training sees a row, relative to the others
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(column[rows] for column in self))
+
+
+def class_codes(labels: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
+    """Class numbers for names, whatever their case. A name outside `classes` counts as unlabelled."""
+    known = {NONE: BACKGROUND} | {canonical(name): code for code, name in enumerate(classes)}
+    index, names = pd.factorize(labels)
+    return np.array([known.get(canonical(name), UNLABELLED) for name in names], int)[index]
+
+
+def numbered(samples: Samples) -> tuple[tuple[str, ...], Rows]:
+    """The classes of `samples`, sorted (numbers by value), and the rows to train on."""
+    spellings = {canonical(name): name for name in pd.unique(samples.labels)[::-1]}
+    names = [name for key, name in spellings.items() if key not in ("", NONE, UNKNOWN)]
+    classes = tuple(sorted(names, key=lambda name: (not name.isdecimal(), len(name) * name.isdecimal(), name)))
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no labels (--label names their column)"
+        raise InputError(f"{samples.source[0]}: {found}; training needs two classes or more")
+    alone = samples.groups == ""
+    groups = np.where(alone, len(samples) + np.arange(len(samples)), pd.factorize(samples.groups)[0])
+    return classes, Rows(samples.values, class_codes(samples.labels, classes), groups, np.ones(len(samples)))
+
+
+def folds(rows: Rows, count: int, seed: int) -> np.ndarray:
+    """A fold for each row: groups stay whole, and each class's groups are dealt out evenly.
+
+    A class that would lie in one fold alone is `NEVER` held out, so every fit knows every class.
+    """
+    _, first, group = np.unique(rows.groups, return_index=True, return_inverse=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), rows.labels[first]))
+    fold = (np.argsort(order) % count)[group]
+    for label in np.unique(rows.labels[rows.labels != UNLABELLED]):
+        if len(np.unique(fold[rows.labels == label])) == 1:
+            fold[np.isin(group, group[rows.labels == label])] = NEVER
+    return fold
+
+
+def threshold_folds(rows: Rows, count: int, seed: int) -> np.ndarray:
+    """`folds`, for setting thresholds. Where no class has a second group, rows are held out instead."""
+    fold = folds(rows, count, seed)
+    if (fold[rows.labels >= 0] == NEVER).all():
+        return folds(rows._replace(groups=np.arange(len(fold))), count, seed)
+    return fold

@@ -1,0 +1,101 @@
+"""The model folder: `model.json`, `config.json`, and the arrays through orbax. Nothing is pickled."""
+
+import hashlib
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from ssae_jax import config as configs
+from ssae_jax.data.samples import Layout
+from ssae_jax.errors import InputError
+from ssae_jax.model.latent import ClassStatistics
+from ssae_jax.model.model import FRONTS, Model
+from ssae_jax.model.rows import Rows
+
+FORMAT = 1
+
+
+def digest(tree: Any) -> str:
+    """A checksum of the shapes and values of a tree of arrays."""
+    checksum = hashlib.sha256()
+    for leaf in jax.tree.leaves(tree):
+        checksum.update(repr(np.shape(leaf)).encode() + np.asarray(leaf).tobytes())
+    return checksum.hexdigest()
+
+
+def save_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
+
+
+def load_arrays(folder: Path) -> dict[str, np.ndarray]:
+    """Arrays are saved from the host and come back to it, whichever device made them."""
+    return ocp.PyTreeCheckpointer().restore(folder.absolute())
+
+
+def write_model(model: Model, folder: Path) -> None:
+    """Fill `folder`, which exists. `workdir.building` makes that all or nothing."""
+    tree = {
+        "weights": model.weights,
+        "front": {field.name: getattr(model.front, field.name) for field in fields(model.front)},  # type: ignore[arg-type]
+        "statistics": model.statistics._asdict(),
+        "memory": model.memory._asdict(),
+        "losses": model.losses,
+    }
+    arrays = {name: np.asarray(array) for name, array in flatten_dict(tree, sep=".").items()}
+    empty = {name: array.shape for name, array in arrays.items() if not array.size}  # orbax refuses these
+    arrays = {name: array for name, array in arrays.items() if array.size}
+    save_arrays(folder / "arrays", arrays)
+    description = {
+        "format": FORMAT,
+        "classes": model.classes,
+        "temperature": model.temperature,
+        "ancestry": model.ancestry,
+        "checksum": digest(arrays),
+        "empty": empty,
+        "layout": asdict(model.layout),
+    }
+    for name, content in (("config.json", model.config.to_dict()), ("model.json", description)):
+        (folder / name).write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def load(path: str | Path) -> Model:
+    folder = Path(path)
+    if not (folder / "model.json").is_file():
+        cause = "it holds no model.json" if folder.exists() else "it does not exist"
+        raise InputError(f"{folder}: not a model folder: {cause}")
+    try:
+        return read_model(folder)
+    except InputError:
+        raise
+    except Exception as error:  # orbax and tensorstore raise many kinds
+        cause = str(error).partition("\n")[0][:120]
+        raise InputError(f"{folder}: the model folder is damaged ({type(error).__name__}: {cause})") from error
+
+
+def read_model(folder: Path) -> Model:
+    description = json.loads((folder / "model.json").read_bytes())
+    if description["format"] > FORMAT:
+        raise InputError(f"{folder}: saved in format {description['format']} by a newer ssae_jax; upgrade")
+    config, arrays = configs.load(folder / "config.json"), load_arrays(folder / "arrays")
+    if digest(arrays) != description["checksum"]:
+        raise InputError(f"{folder}: the model folder is damaged (its arrays fail their checksum)")
+    arrays |= {name: np.zeros(shape) for name, shape in description["empty"].items()}
+    tree = unflatten_dict(arrays, sep=".")
+    return Model(
+        config,
+        Layout(**configs.with_tuples(description["layout"])),
+        tuple(description["classes"]),
+        FRONTS[config.front](**tree.get("front", {})),
+        tree["weights"],
+        description["temperature"],
+        ClassStatistics(**tree["statistics"]),
+        Rows(**tree["memory"]),
+        tree["losses"],
+        tuple(description["ancestry"]),
+    )
