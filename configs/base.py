@@ -2,14 +2,15 @@
 
 from ml_collections import ConfigDict
 
+from ssae_jax.configs import drift
+
 ACTIVATIONS = ("linear", "leaky_relu", "sigmoid", "tanh")
 CHOICES = {
     "front": ("spectra", "sensors", "minmax", "standard"),
     "data.builtin": ("chamber", "array", "uci"),
     "network.latent_activation": ACTIVATIONS,
     "network.output_activation": ACTIVATIONS,
-    "drift.method": ("ours", "paper"),
-}
+} | drift.CHOICES
 RANGES = {  # any other number only has to be finite and not negative
     "seed": (0, 2**32 - 1),
     "network.hidden": (1, 16384),
@@ -25,8 +26,7 @@ RANGES = {  # any other number only has to be finite and not negative
     "train.members": (1, 64),
     "answers.false_alarms": (1e-6, 0.5),
     "answers.false_unknowns": (1e-6, 0.5),
-    "drift.memory": (10, 1_000_000),
-}
+} | drift.RANGES
 
 
 def defaults() -> ConfigDict:
@@ -84,12 +84,5 @@ def defaults() -> ConfigDict:
     answers.false_alarms = 0.01  # clean air that is not called none
     answers.false_unknowns = 0.02  # known gases that are called unknown
 
-    config.sensors = sensors = ConfigDict()
-    sensors.features_each = 0  # consecutive columns that belong to one sensor; 0 where that is not known
-    sensors.use = ()  # which of them the standard front end takes, from 0; () for all
-
-    config.drift = drift = ConfigDict()
-    drift.method = "ours"
-    drift.memory = 1500  # rows that a model keeps
-
+    drift.add_sections(config)
     return config
