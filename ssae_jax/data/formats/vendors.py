@@ -1,0 +1,95 @@
+"""Bruker OPUS, Thermo OMNIC and PerkinElmer, each through its library.
+
+The libraries trust the sizes in a header, so those are checked against the file first.
+"""
+
+import logging
+import re
+import struct
+from pathlib import Path
+
+import numpy as np
+
+from ssae_jax.data.formats.spectrum import Spectrum
+from ssae_jax.data.limits import check_size
+
+OPUS_RESULTS = {  # the blocks that hold a finished spectrum, then the raw one
+    "a": "absorbance",
+    "t": "transmittance",
+    "r": "reflectance",
+    "atr": "absorbance",
+    "logr": "absorbance",
+    "km": "other",
+    "ra": "other",
+    "e": "",
+    "pas": "",
+    "sm": "single beam",
+}
+OPUS_AXES = {"WN": "cm-1", "MI": "µm", "NM": "nm"}
+
+
+def check_blocks(content: bytes, blocks: list[tuple[int, int]]) -> None:
+    end = max((start + size for start, size in blocks), default=0)
+    if end > len(content):
+        raise ValueError(f"it is cut or damaged: it has {len(content):,} bytes and its header needs {end:,}")
+
+
+def opus(path: Path) -> list[Spectrum]:
+    from brukeropus import read_opus
+
+    content = path.read_bytes()
+    start, _, count = struct.unpack_from("<3I", content, 12)
+    entries = struct.iter_unpack("<3I", content[start : start + 12 * count])
+    check_blocks(content, [(start, 12 * count), *((place, 4 * words) for _, words, place in entries)])
+    file = read_opus(str(path))
+    blocks = {key.removesuffix("_c"): getattr(file, key) for key in reversed(file.all_data_keys)}
+    results = [key for key in blocks if key in OPUS_RESULTS and key != "sm"]  # the latest is last
+    if not results and (file.unmatched_data_blocks or file.parse_error_blocks):
+        raise ValueError("it is damaged: its result block cannot be read")
+    if not results and "sm" not in blocks:
+        raise ValueError("it holds only an interferogram or a background, and no sample spectrum")
+    key = min(results or ["sm"], key=list(OPUS_RESULTS).index)
+    block = blocks[key]
+    x_unit = OPUS_AXES.get(block.dxu, block.dxu)
+    header = {"TITLE": str(file.snm or "")}
+    return [Spectrum.of(block.x, y, x_unit, OPUS_RESULTS[key], header) for y in np.atleast_2d(block.y)]
+
+
+def omnic(path: Path) -> list[Spectrum]:
+    from spectrochempy_omnic import OMNICReader
+
+    logging.getLogger("spectrochempy-omnic").setLevel(logging.WARNING)
+    content = path.read_bytes()
+    (count,) = struct.unpack_from("<H", content, 294)
+    entries = list(struct.iter_unpack("<BxII6x", content[304 : 304 + 16 * count]))
+    headers = [start for key, start, _ in entries if key == 2]
+    check_blocks(content, [(start, size) for key, start, size in entries if key in (2, 3)])
+    for start in headers:
+        check_size(path, struct.unpack_from("<I", content, start + 4)[0], "points in a spectrum")
+    # Given bytes, it cannot take the name for a URL. It reads text up to a zero, for ever if none comes.
+    group = len(headers) > 1 or path.suffix.lower() == ".spg"
+    file = OMNICReader(content + bytes(512), suffix=".spg" if group else ".spa")
+    y_unit = f"{file.title} {'%' if file.units == 'percent' else ''}"
+    return [
+        Spectrum.of(file.x, y, file.x_units or file.x_title, y_unit, {"TITLE": title.partition("\n")[0]})
+        for y, title in zip(file.data, file.y_labels[1], strict=True)
+    ]
+
+
+def perkin_elmer(path: Path) -> list[Spectrum]:
+    from specio_py310.plugins.sp import SP
+
+    content = path.read_bytes()
+
+    def member(code: int, kind: bytes, pattern: bytes) -> bytes:
+        found = re.search(re.escape(struct.pack("<H", code)) + b".{4}" + kind + pattern, content, re.DOTALL)
+        return found[1] if found else b""
+
+    check_blocks(content, [(50, struct.unpack_from("<I", content, 46)[0])])
+    check_size(path, int.from_bytes(member(35701, b"\\+u", b"(.{4})"), "little"), "points in a spectrum")
+    with path.open("rb") as stream:
+        file = SP.Reader._read_sp(stream)  # `specread` goes by the file's extension
+    # The library leaves out the two unit labels, each a length and then text.
+    labels = (member(code, b"#u", b"(.{1,40})") or b"\0" for code in (35703, 35704))
+    x_unit, y_unit = (label[2 : 2 + label[0]].decode("latin-1") for label in labels)
+    return [Spectrum.of(file.wavelength, file.amplitudes, x_unit, y_unit, {})]

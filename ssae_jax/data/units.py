@@ -1,0 +1,118 @@
+"""The units of a spectrum's axis and values: as files state them, and as the numbers betray them."""
+
+import re
+
+import numpy as np
+
+AXIS_UNITS = {
+    "cm-1": r"cm\s*\^?\s*[({]?[-−⁻][1¹]|1\s*/\s*cm|wave[ _]?n(um|o)|wellenzahl|nombre d.onde|raman.shift|\bwn\b",
+    "µm": r"(?<![a-z])[µμu]m\b|micron|micromet",
+    "nm": r"(?<![a-z])nm\b|nanomet",
+}
+VALUE_UNITS = {  # the first that matches
+    "interferogram": r"interferogram|detector signal",
+    "absorbance": r"absorban|extinktion|\babs\b|log\s*\(?1\s*/\s*r|micromol/mol|^a$",
+    "percent": r"%\s*(t|r)(\b|rans|efl)|\b(t|r|trans\w+|reflect\w+)[ _(\[]*(%|percent)|percent[ _]+trans|^percent$",
+    "transmittance": r"transmi(tt?ance|ssion)|reflectance|^t$",
+    "kelvin": r"kelvin|(temperature|\btb|\bbt)[ _]*[(\[]k[)\]]|^[(\[]?k[)\]]?$",
+    "other": r"single.beam|kubelka|raman intensity|^counts$|^other$",
+}
+FULL_SCALE = {"transmittance": 1.0, "percent": 100.0}
+CONVERTIBLE = {"absorbance", *FULL_SCALE}
+OPAQUE = 4.0  # the absorbance given to a transmittance of zero or less
+
+
+def named(text: str, units: dict[str, str]) -> str:
+    """The first of `units` that `text` mentions, or ""."""
+    return next((unit for unit, pattern in units.items() if re.search(pattern, text.strip().lower())), "")
+
+
+def value_unit(text: str, values: np.ndarray) -> str:
+    """The unit that `text` states. Many programs write "transmittance" over percentages."""
+    unit = named(text, VALUE_UNITS)
+    return "percent" if unit == "transmittance" and np.percentile(values, 90) > 2 else unit
+
+
+def is_even(x: np.ndarray) -> bool:
+    """Whether `x` runs one way in steps of about one size, but for a few jumps."""
+    steps = np.diff(x)
+    return len(x) > 3 and bool(np.mean(np.abs(np.diff(steps)) < 0.55 * np.abs(steps[1:])) >= 0.85)
+
+
+def is_counter(x: np.ndarray) -> bool:
+    """Whether `x` holds 0, 1, 2 … or 1, 2, 3 …, in any order."""
+    return len(x) > 1 and x.min() in (0, 1) and bool(np.all(np.diff(np.sort(x)) == 1))
+
+
+def axis_unit(x: np.ndarray) -> str:
+    """The unit of an ascending axis that states none; "" if it can be no infrared axis."""
+    if x[0] < 0 or x[-1] > 200_000 or is_counter(x):
+        return ""
+    if x[-1] < 100:
+        return "µm" if x[0] >= 0.7 else ""
+    if x[0] < 1000 or len(x) < 16:
+        return "cm-1"
+
+    def bend(y: np.ndarray) -> float:
+        return np.abs(y - np.linspace(y[0], y[-1], len(y))).max() / np.ptp(y)
+
+    # An FTIR steps evenly in wavenumber, and none reaches beyond its laser's 15,800 cm⁻¹.
+    return "nm" if x[-1] > 16_000 or (x[-1] > 4500 and bend(1 / x) < 0.1 * bend(x)) else "cm-1"
+
+
+def wavenumbers(x: np.ndarray, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
+    """`x` in ascending cm⁻¹, and the places in `x` that those came from."""
+    ascending, places = np.unique(x, return_index=True)
+    unit = unit or axis_unit(ascending)
+    if len(ascending) < max(2, 0.99 * len(x)):
+        raise ValueError(f"its axis has {len(x)} points but {len(ascending)} different ones")
+    if not unit or not np.isfinite(x).all() or (unit != "cm-1" and ascending[0] <= 0):
+        raise ValueError(f"it has no wavenumber axis (x runs from {x[0]:g} to {x[-1]:g})")
+    if unit == "cm-1":
+        return ascending, places
+    return {"µm": 1e4, "nm": 1e7}[unit] / ascending[::-1], places[::-1]
+
+
+def convert(values: np.ndarray, unit: str, new_unit: str) -> np.ndarray:
+    """Between absorbance, transmittance and percent."""
+    if unit == new_unit:
+        return values
+    passed = 10 ** -np.maximum(values, -OPAQUE) if unit == "absorbance" else values / FULL_SCALE[unit]
+    if new_unit == "absorbance":
+        return -np.log10(np.maximum(passed, 10**-OPAQUE))
+    return passed * FULL_SCALE[new_unit]
+
+
+def apparent_unit(values: np.ndarray) -> str:
+    """The unit that most of these spectra plainly are in, or "". Bands point down in transmittance."""
+    values = values[:: len(values) // 200 + 1]
+    low, middle, high = np.percentile(values, [2, 50, 98], axis=1)
+    down = middle - low > 1.5 * (high - middle)
+    signs = {
+        "interferogram": np.array([has_burst(row) for row in values]),
+        "kelvin": (low > 150) & (high < 500) & (low > 0.7 * high),
+        "percent": (high > 60) & (high < 125) & (low > -5) & (down | (low > 85)),
+        "transmittance": (high > 0.6) & (high < 1.25) & (low > -0.05) & (down | (low > 0.85)),
+        "absorbance": (low > -0.5) & (low < 0.5) & (high < 7) & ((high < 0.3) | (middle < (low + high) / 2)),
+        "other": high > 2000,
+    }
+    return next((unit for unit, sign in signs.items() if sign.mean() > 0.7), "")
+
+
+def could_be(values: np.ndarray, unit: str) -> bool:
+    """Whether the level of these spectra is possible at all in `unit`."""
+    bounds = {"absorbance": (-2, 12), "transmittance": (-0.1, 2), "percent": (1.5, 200), "kelvin": (100, 3000)}
+    low, high = bounds.get(unit, (-np.inf, np.inf))
+    return bool(low < np.median(np.percentile(values[:: len(values) // 200 + 1], 90, axis=1)) < high)
+
+
+def has_burst(row: np.ndarray) -> bool:
+    """An interferogram is quiet but for one place, where it swings both ways several times."""
+    swing = row - np.median(row)
+    peak = np.abs(swing).max()
+    loud = np.flatnonzero(np.abs(swing) > 0.15 * peak)
+    return bool(
+        min(swing.max(), -swing.min()) > 0.3 * peak > 3 * np.median(np.abs(swing))
+        and np.ptp(loud) < 0.25 * len(row)
+        and np.count_nonzero(np.diff(np.sign(swing[loud]))) >= 2
+    )
