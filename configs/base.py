@@ -10,6 +10,8 @@ CHOICES = {
     "data.builtin": ("chamber", "array", "uci"),
     "network.latent_activation": ACTIVATIONS,
     "network.output_activation": ACTIVATIONS,
+    "simulate.mode": ("standoff", "absorbance"),
+    "simulate.dose_unit": ("peak", "ppm_m"),
 } | drift.CHOICES
 RANGES = {  # any other number only has to be finite and not negative
     "seed": (0, 2**32 - 1),
@@ -26,6 +28,22 @@ RANGES = {  # any other number only has to be finite and not negative
     "train.members": (1, 64),
     "answers.false_alarms": (1e-6, 0.5),
     "answers.false_unknowns": (1e-6, 0.5),
+    "search.trials": (1, 100_000),
+    "search.folds": (2, 20),
+    "search.together": (0, 256),
+    "search.heartbeat_seconds": (1, 3600),
+    "compare.seeds": (1, 100),
+    "compare.trials": (1, 100_000),
+    "simulate.low": (100, 15000),
+    "simulate.high": (100, 15000),
+    "simulate.step": (0.05, 100),
+    "simulate.resolution": (0.1, 100),
+    "simulate.noise": (0, 0.2),
+    "simulate.frames": (1, 1000),
+    "simulate.runs": (1, 1000),
+    "simulate.rows": (1, 10_000),
+    "simulate.temperature": (100, 2000),
+    "simulate.mismatch": (0, 3),
 } | drift.RANGES
 
 
@@ -83,6 +101,36 @@ def defaults() -> ConfigDict:
     config.answers = answers = ConfigDict()
     answers.false_alarms = 0.01  # clean air that is not called none
     answers.false_unknowns = 0.02  # known gases that are called unknown
+
+    config.search = search = ConfigDict()
+    search.trials = 100
+    search.folds = 3
+    search.grouped = True  # folds keep a group whole; otherwise they are plainly stratified
+    search.together = 0  # trials that train side by side; 0 for 2 on a CPU and 8 on accelerators
+    search.heartbeat_seconds = 20  # a shared trial that misses three heartbeats is run again
+    search.hidden, search.latent, search.head = (64, 256), (8, 64), (8, 64)  # (least, most)
+    search.encoder_dropout, search.head_dropout = (0.0, 0.3), (0.0, 0.3)
+    search.alpha = (0.1, 0.9)
+    search.learning_rate = (1e-4, 1e-2)
+
+    config.compare = compare = ConfigDict()
+    compare.seeds = 3
+    compare.trials = 4  # of each model's search, for each seed
+
+    config.simulate = simulate = ConfigDict()
+    simulate.mode = "standoff"  # brightness temperature, or a gas cell's "absorbance"
+    simulate.low, simulate.high, simulate.step = 739.0, 1260.6, 1.6  # the axis, in cm⁻¹
+    simulate.resolution = 3.0  # the line shape's full width at half height, in cm⁻¹
+    simulate.noise = 0.003  # of one frame, as a share of the light that arrives
+    simulate.frames = 16  # in the moving average
+    simulate.doses = (0.01, 0.03, 0.1, 0.3)
+    simulate.test_doses = (0.002, 0.004)  # of a run without data
+    simulate.dose_unit = "peak"  # the absorbance of a gas's strongest band in the range, or "ppm_m"
+    simulate.runs = 3  # for each gas and dose
+    simulate.rows = 25  # kept from each run
+    simulate.temperature = 303.15  # of the background, in K
+    simulate.contrasts = (10.0,)  # gas less background, in K; (10, -10) gives both signs
+    simulate.mismatch = 1.0  # how far runs stray from a reference file, as laboratories do; 0 for not at all
 
     drift.add_sections(config)
     return config

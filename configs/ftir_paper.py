@@ -26,5 +26,6 @@ def get_config() -> ConfigDict:
         head_dropout=0.15,
         members=1,
     )
+    config.search.grouped = False
     config.drift.method = "paper"
     return config

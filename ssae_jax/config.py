@@ -6,6 +6,7 @@ import math
 import runpy
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from ml_collections import ConfigDict, config_flags
 from ssae_jax.configs.base import CHOICES, RANGES, defaults
 from ssae_jax.errors import InputError
 
-PACKAGED = ("ftir", "ftir_paper", "enose", "enose_uci", "enose_paper")
+PACKAGED = ("ftir", "ftir_paper", "ftir_study", "enose", "enose_uci", "enose_paper")
 
 
 def load(name: str | Path, overrides: Sequence[str] = ()) -> ConfigDict:
@@ -43,9 +44,9 @@ def changed(config: ConfigDict, changes: dict[str, Any]) -> ConfigDict:
     for key, value in changes.items():
         require_known(key)
         try:
-            config[key] = value
+            config.update_from_flattened_dict({key: value})
         except TypeError:
-            raise InputError(f"config.{key} must be of type {type(config[key]).__name__}, not {value!r}") from None
+            raise InputError(f"config.{key} must be of type {type(attrgetter(key)(config)).__name__}, not {value!r}") from None
     return checked(config)
 
 

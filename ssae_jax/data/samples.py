@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+NONE, UNKNOWN = "none", "unknown"  # the two labels that name no class
 ARRAYS = ("values", "labels", "groups", "source", "row")
 
 

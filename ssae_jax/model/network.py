@@ -1,5 +1,6 @@
 """The semi-supervised autoencoder: one encoder that feeds a decoder and a classifier."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -84,5 +85,9 @@ def initial_weights(network: nn.Module, columns: int, rng: np.random.Generator) 
             return (rng.uniform(-1, 1, leaf.shape) / np.sqrt(leaf.shape[0])).astype(np.float32)
         return np.full(leaf.shape, path[-1].key in ("scale", "var"), np.float32)
 
-    shapes = jax.eval_shape(lambda x: network.init(jax.random.key(0), x), np.zeros((1, columns), np.float32))
-    return jax.tree.map_with_path(fill, shapes)
+    return jax.tree.map_with_path(fill, weight_shapes(network, columns))
+
+
+@lru_cache(maxsize=64)
+def weight_shapes(network: nn.Module, columns: int) -> Weights:
+    return jax.eval_shape(lambda x: network.init(jax.random.key(0), x), np.zeros((1, columns), np.float32))

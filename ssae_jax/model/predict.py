@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data.samples import Samples, canonical
+from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
 from ssae_jax.model.latent import mahalanobis
 from ssae_jax.model.model import Model, decode, in_blocks
-from ssae_jax.model.rows import NONE, UNKNOWN
 
 CHUNK = 2048  # rows at a time, to stay in the processor's cache
 STRANGEST = 1e3  # novelty beyond this flattens the probabilities no further

@@ -5,11 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data.samples import Samples, canonical
+from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
 
 UNLABELLED, BACKGROUND = -1, -2  # codes in `Rows.labels`
-NONE, UNKNOWN = "none", "unknown"  # the two answers that name no class
 NEVER = -1  # the fold of a row that is never held out
 
 

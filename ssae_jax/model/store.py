@@ -65,6 +65,7 @@ def write_model(model: Model, folder: Path) -> None:
 
 
 def load(path: str | Path) -> Model:
+    """The model in a model folder."""
     folder = Path(path)
     if not (folder / "model.json").is_file():
         cause = "it holds no model.json" if folder.exists() else "it does not exist"

@@ -16,7 +16,7 @@ from ssae_jax.model.network import Dropout, Outputs, Weights
 
 Loss = Callable[[Outputs, Examples], jax.Array]
 ADAM = optax.scale_by_adam()
-STRIDE = 500  # steps between two looks from the host, for progress and checkpoints
+STRIDE = 100  # steps between two looks of a watcher
 
 
 class Job(NamedTuple):
@@ -87,11 +87,12 @@ def train(
     network: nn.Module, loss: Loss, examples: Examples, jobs: Sequence[Job], watcher: Watcher | None = None
 ) -> State:
     """Run `jobs` side by side. Every array of the result has one leading entry a job."""
-    watcher, stacked = watcher or Watcher(), stack(jobs)
+    total, stacked = len(jobs[0].batches), stack(jobs)
+    watcher, stride = (watcher, STRIDE) if watcher else (Watcher(), total)
     state, done = watcher.begin(stack([initial_state(job) for job in jobs]), examples, stacked)
-    examples, total = jax.tree.map(jnp.asarray, examples), len(jobs[0].batches)
-    for start in range(done, total, STRIDE):
-        stop = min(start + STRIDE, total)
+    examples = jax.tree.map(jnp.asarray, examples)
+    for start in range(done, total, stride):
+        stop = min(start + stride, total)
         state = map_jobs(advance, (network, loss), (examples, start, stop), (stacked, state))
         watcher.update(state, stop, total)
     return state

@@ -12,8 +12,12 @@ from filelock import FileLock, Timeout
 from ssae_jax.errors import InputError
 
 MARKS = ("model.json", "comparison.csv")  # by which a folder is known to be ours
-PRODUCTS = ("arrays", "figures", "config.json", "report.html", "scores.json", "trials.csv", *MARKS)
+PRODUCTS = ("arrays", "figures", "config.json", "report.html", "scores.json", "trials.csv", "by_class.csv", *MARKS)
 CHECKPOINT = "checkpoint"
+
+
+class Taken(InputError):
+    """Another run has made the folder, or is making it."""
 
 
 def fresh(name: str) -> Path:
@@ -30,7 +34,7 @@ def refuse_existing(folder: Path, overwrite: bool) -> None:
     if not any((folder / mark).exists() for mark in MARKS):
         raise InputError(f"{folder}: exists and is not a result folder; choose another --workdir")
     if not overwrite:
-        raise InputError(f"{folder}: exists; choose another --workdir, or pass --overwrite")
+        raise Taken(f"{folder}: exists; choose another --workdir, or pass --overwrite")
 
 
 @contextmanager
@@ -39,24 +43,35 @@ def building(workdir: str | Path, overwrite: bool = False) -> Iterator[Path]:
 
     A failure removes it, unless it holds a checkpoint from which the same command can go on.
     """
-    refuse_existing(Path(workdir), overwrite)
     folder = Path(workdir).resolve()
     partial = sibling(folder, "partial")
-    partial.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(partial / "lock", timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"{workdir}: another run is writing it") from None
-    try:
-        with lock:
+    with alone(folder):
+        refuse_existing(Path(workdir), overwrite)
+        partial.mkdir(exist_ok=True)
+        try:
             remove(partial, PRODUCTS)
             yield partial
-            remove(partial, (CHECKPOINT, "lock"))
-    except BaseException as error:
-        if isinstance(error, InputError) or not (partial / CHECKPOINT).exists():
-            shutil.rmtree(partial)
-        raise
-    publish(partial, folder)
+        except BaseException:
+            if not (partial / CHECKPOINT).exists():
+                shutil.rmtree(partial)
+            raise
+        remove(partial, (CHECKPOINT,))
+        publish(partial, folder)
+
+
+@contextmanager
+def alone(folder: Path) -> Iterator[None]:
+    """Keep other runs away from `folder`."""
+    path = sibling(folder, "partial.lock")
+    try:
+        lock = FileLock(path, timeout=0).acquire()
+    except Timeout:
+        raise Taken(f"{folder}: another run is writing it") from None
+    try:
+        with lock:
+            yield
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def remove(folder: Path, names: tuple[str, ...]) -> None:

@@ -1,0 +1,1 @@
+"""Scores, the search, and the comparison of models."""

@@ -1,0 +1,172 @@
+"""The commands and their flags. A flag that is not given is `None`, and the config's default holds."""
+
+import argparse
+from itertools import pairwise
+from typing import Any, NamedTuple, NoReturn
+
+from absl.flags import argparse_flags
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
+
+
+def value(metavar: str, help: str, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "help": help, **more}
+
+
+def listing(metavar: str, help: str) -> dict[str, Any]:
+    return value(metavar, f"{help}; separate several with commas", type=names, action="extend")
+
+
+def switch(help: str) -> dict[str, Any]:
+    return {"help": help, "action": "store_true", "default": None}
+
+
+FLAGS = {
+    "config": value("NAME", "ftir, enose, enose_uci, ftir_paper, enose_paper, a config file or a model folder"),
+    "model": value("FOLDER", "a model folder"),
+    "data": value("PATH", "a file, a folder or a quoted glob"),
+    "test": value("PATH", "labelled data to score on"),
+    "background": value("PATH", "clean air, whose right answer is `none`"),
+    "unlabelled": value("PATH", "further rows, which train the reconstruction only"),
+    "label": value("COLUMN", "the class column; a file in a sub-folder takes the folder's name"),
+    "group": value("COLUMN", "the column whose rows belong together; validation never splits a group"),
+    "ignore": listing("COLUMNS", "columns that are not features"),
+    "keep": listing("COLUMNS", "features that look like an index, a time or a dose"),
+    "metadata": value("FILE", "a table of classes and groups, joined by file name"),
+    "recordings": switch("each file is a sensor recording of one exposure"),
+    "ambient": switch("use the recordings' temperature, humidity and such as features"),
+    "skip-bad-rows": switch("list faulty rows and go on without them"),
+    "workdir": value("FOLDER", "where the result goes; by default a fresh folder under runs/"),
+    "overwrite": switch("replace an existing --workdir"),
+    "out": value("FILE", "the CSV file to write; without it the table goes to standard output"),
+    "by": value("COLUMN", "also give the recall for each value of this column, such as the dose"),
+    "json": switch("print the scores as JSON"),
+    "report": value("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
+    "labels": value("FILE", "the table from `suggest`, with its label column filled in"),
+    "new-class": listing("NAMES", "gases in --labels that the model is to learn"),
+    "count": value("N", "how many rows to ask for (default: 10)", type=positive, default=10),
+    "average": value("N", "the moving average over N frames of each group", type=positive),
+    "references": value("FOLDER", "reference spectra; without them, a built-in table of nine gases"),
+    "mode": {"choices": ("standoff", "absorbance"), "help": "a stand-off instrument (the default) or a gas cell"},
+    "storage": value("URL", "the database in which several workers share a search; by default a local file"),
+    "study": value("NAME", "the search's name in --storage; by default a digest of the config and the data"),
+}
+READING = "metadata recordings skip-bad-rows"
+COLUMNS = f"label group ignore keep ambient {READING}"
+RESULT = "workdir overwrite"
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+    flags: str  # a star marks those that are required
+
+
+COMMANDS = {
+    "train": Command(
+        "train a model on labelled spectra or sensor readings",
+        "--config=ftir --data=lab.csv --label=gas --group=run --background=air.csv --workdir=runs/jan",
+        f"*config data background unlabelled {COLUMNS} {RESULT}",
+    ),
+    "evaluate": Command(
+        "score a model on labelled data",
+        "--model=runs/jan --data=test.csv --by=amount",
+        f"*model *data background label by json report {READING}",
+    ),
+    "predict": Command(
+        "say which gas each sample shows",
+        "--model=runs/jan --data='today/*.spc' --out=today.csv",
+        f"*model *data out {READING}",
+    ),
+    "calibrate": Command(
+        "adapt a model to drifted data, with a few labels or none",
+        "--model=runs/jan --data=june.csv --labels=picks.csv --workdir=runs/jun",
+        f"*model *data labels new-class {READING} {RESULT}",
+    ),
+    "suggest": Command(
+        "pick the rows that are most worth labelling",
+        "--model=runs/jan --data=june.csv --count=10 --out=picks.csv",
+        f"*model *data count out {READING}",
+    ),
+    "convert": Command(
+        "show what is read from some files, as one table",
+        "--data=spectra/ --out=table.csv",
+        f"*data out average {COLUMNS}",
+    ),
+    "simulate": Command(
+        "make a training table from reference spectra",
+        "--references=library/ --mode=absorbance --out=simulated.csv",
+        "references mode out config",
+    ),
+    "search": Command(
+        "find the network's sizes and rates by Bayesian search, and train the best",
+        "--config=ftir_paper --data=lab.csv --label=gas --workdir=runs/search",
+        f"*config data background unlabelled storage study {COLUMNS} {RESULT}",
+    ),
+    "compare": Command(
+        "score the FTIR paper's seven models and three more, side by side",
+        "--data=train.csv --test=test.csv --label=gas --group=run --workdir=runs/compare",
+        f"config data test {COLUMNS} {RESULT}",
+    ),
+    "experiment": Command(
+        "run a config from data to report; `ssae --config=NAME` does the same",
+        "--config=ftir",
+        f"*config data test background unlabelled {COLUMNS} {RESULT}",
+    ),
+}
+FIXED = ("evaluate", "predict", "suggest", "convert")  # nothing in a config could change their results
+SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
+
+
+class Parser(argparse_flags.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see `{self.prog} --help`)\n")
+
+
+def build_parser() -> Parser:
+    style: dict[str, Any] = {
+        "allow_abbrev": False,
+        "formatter_class": argparse.RawDescriptionHelpFormatter,
+        "inherited_absl_flags": None,
+    }
+    parser = Parser(
+        prog="ssae",
+        description="Tell which gas is in the air, from an FTIR spectrum or a sensor array.",
+        epilog="Try it with no data:  ssae --config=ftir\nA command's flags:    ssae train --help",
+        **style,
+    )
+    parser.set_defaults(**{name.replace("-", "_"): None for name in FLAGS})
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, example, flags) in COMMANDS.items():
+        epilog = f"Example:\n  ssae {name} {example}" + f"\n\n{SETTINGS}" * (name not in FIXED)
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", epilog=epilog, **style
+        )
+        for flag in flags.split():
+            command.add_argument(f"--{flag.strip('*')}", required="*" in flag, **FLAGS[flag.strip("*")])
+    return parser
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    """The flags in `argv`. Those that change the config are left as they are, in `overrides`."""
+    parser, words = build_parser(), argv[1:] or ["--help"]
+    if words[0].startswith("-") and words[0] not in ("-h", "--help"):
+        words = ["experiment", *words]
+    args, overrides = parser.parse_known_args(words)
+    for previous, word in pairwise(["", *overrides]):
+        setting = word.startswith(("--config.", "--noconfig.")) and args.command not in FIXED
+        if setting or (previous.startswith("--") and "=" not in previous and not word.startswith("--")):
+            continue
+        hint = "" if word.startswith("-") else "; put a glob in quotes"
+        parser.prog += f" {args.command}"
+        parser.error(f"{args.command} does not take {word.partition('=')[0]}{hint}")
+    args.overrides = overrides
+    return args

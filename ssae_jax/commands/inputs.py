@@ -1,0 +1,77 @@
+"""From flags to a config and to samples."""
+
+from argparse import Namespace
+from dataclasses import fields, replace
+
+import numpy as np
+from ml_collections import ConfigDict
+
+from ssae_jax import config as configs
+from ssae_jax.data.read import Options, read
+from ssae_jax.data.samples import NONE, Layout, Samples, canonical, concatenate
+from ssae_jax.errors import InputError
+
+OF_ONE_RUN = ("train", "test", "background", "unlabelled", "metadata", "skip_bad_rows")
+
+
+def given(args: Namespace, names: list[str]) -> dict:
+    return {name: configs.with_tuples(vars(args)[name]) for name in names if vars(args).get(name) is not None}
+
+
+def reading_options(args: Namespace) -> Options:
+    """How to read `--data`, for a command without a config."""
+    return Options(**given(args, [field.name for field in fields(Options)]))
+
+
+def run_config(args: Namespace, default: str = "") -> ConfigDict:
+    """The config of `--config`, with its overrides, and with the flags in the place of their defaults."""
+    config = configs.load(args.config or default, args.overrides)
+    flags = {f"data.{name}": value for name, value in given(args, list(config.data)).items()}
+    flags |= {"data.train": args.data, "workdir": args.workdir, "simulate.mode": args.mode}
+    return configs.changed(config, {key: value for key, value in flags.items() if value is not None})
+
+
+def method_of(config: ConfigDict) -> ConfigDict:
+    """`config` less the files of this run, which a model should neither reveal nor hand on."""
+    blank = {f"data.{name}": type(config.data[name])() for name in OF_ONE_RUN}
+    return configs.changed(config, blank | {"workdir": ""})
+
+
+def config_options(config: ConfigDict) -> Options:
+    return Options(**{field.name: config.data[field.name] for field in fields(Options)})
+
+
+def column(samples: Samples, name: str) -> np.ndarray | None:
+    """A metadata column, if the data has it."""
+    found = [own for own in samples.metadata if name and canonical(own) == canonical(name)]
+    return samples.metadata[found[0]].str.strip().to_numpy(object) if found else None
+
+
+def read_as(label: str, path: str, options: Options, layout: Layout) -> Samples:
+    """Rows that all take one `label`. Their groups, if they have any, are not those of other files."""
+    samples = read(path, replace(options, label="", group="", metadata="", ignore=(), keep=()), layout)
+    groups = column(samples, options.group)
+    groups = samples.groups if groups is None else np.where(groups == "", "", f"{path}:" + groups)
+    return replace(samples, labels=np.full(len(samples), label, object), groups=groups)
+
+
+def read_training(config: ConfigDict) -> Samples:
+    """The training data with its clean air and its unlabelled rows."""
+    if not config.data.train:
+        raise InputError("--data must name the training data")
+    options = config_options(config)
+    parts = [read(config.data.train, options)]
+    for label, path in ((NONE, config.data.background), ("", config.data.unlabelled)):
+        if path:
+            parts.append(read_as(label, path, options, parts[0].layout))
+    return concatenate(parts)
+
+
+def read_test(path: str, options: Options, layout: Layout, usual_label: str = "") -> Samples:
+    """Labelled rows to score on. Without `options.label`, the column `usual_label` serves if it is there."""
+    samples = read(path, replace(options, group="", ignore=(), keep=()), layout)
+    if not options.label and (labels := column(samples, usual_label)) is not None:
+        samples = replace(samples, labels=labels)
+    if (samples.labels == "").all():
+        raise InputError(f"{path}: no labels to score against; --label names their column")
+    return samples

@@ -1,0 +1,44 @@
+"""`ssae predict`"""
+
+import logging
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ssae_jax.commands.inputs import reading_options
+from ssae_jax.commands.outputs import output_path
+from ssae_jax.data.read import read_chunks
+from ssae_jax.data.write import write_csv
+from ssae_jax.drift.monitor import drifted
+from ssae_jax.model.model import Model
+from ssae_jax.model.predict import answer_table, predict
+from ssae_jax.model.store import load
+from ssae_jax.report.text import coverage
+
+log = logging.getLogger(__name__)
+WATCHED = 2000  # rows, drawn from the whole input, on which drift is judged
+
+
+def main(args: Namespace) -> None:
+    write_csv(answers(load(args.model), args), output_path(args))
+
+
+def answers(model: Model, args: Namespace) -> Iterator[pd.DataFrame]:
+    """The answers for `--data`, a chunk at a time; after the last, a summary goes to the log."""
+    counts: Counter[str] = Counter()
+    rng = np.random.default_rng(0)
+    watched, lots = np.empty((0, len(model.layout.columns))), np.empty(0)
+    for samples in read_chunks(args.data, reading_options(args), model.layout):
+        prediction = predict(model, samples.values)
+        counts.update(prediction.label)
+        lots = np.append(lots, rng.random(len(samples)))
+        kept = np.argsort(lots)[:WATCHED]
+        watched, lots = np.concatenate([watched, samples.values])[kept], lots[kept]
+        yield answer_table(model, samples, prediction)
+    log.info("Answers: %s", ", ".join(f"{label} {count:,}" for label, count in counts.most_common(20)))
+    log.info(coverage(model))
+    if warning := drifted(model, watched):
+        log.warning(warning)

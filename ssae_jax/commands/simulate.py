@@ -1,0 +1,22 @@
+"""`ssae simulate`"""
+
+import logging
+from argparse import Namespace
+
+from ssae_jax.commands.inputs import run_config
+from ssae_jax.commands.outputs import output_path
+from ssae_jax.data.gases import built_in
+from ssae_jax.data.references import load_references
+from ssae_jax.data.simulator import Settings, simulate
+from ssae_jax.data.write import to_table, write_csv
+
+log = logging.getLogger(__name__)
+
+
+def main(args: Namespace) -> None:
+    config, out = run_config(args, default="ftir"), output_path(args)
+    settings = Settings(**config.simulate)
+    library = load_references(args.references, settings) if args.references else built_in(settings)
+    samples = simulate(library, settings, settings.doses, config.seed)
+    write_csv(to_table(samples), out)
+    log.info("Simulated %s spectra of %d gases and of clean air", f"{len(samples):,}", len(library.gases))

@@ -1,0 +1,151 @@
+"""A radiometric simulator of a stand-off FTIR instrument or a gas cell.
+
+A run is one gas at one dose, with its own air, baseline and axis error. Its frames pass through
+Beer–Lambert absorption, the instrument's line shape, noise and the moving average.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.legendre import legval
+from scipy.ndimage import gaussian_filter1d
+
+from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
+from ssae_jax.errors import InputError
+
+C1, C2 = 1.191042972e-8, 1.438776877  # the radiation constants, in W/(m² sr cm⁻⁴) and cm K
+WIDTH = 2.3548  # a Gaussian's full width at half height, in standard deviations
+MARGIN = 20.0  # cm⁻¹ beyond the range, from which the line shape and the axis error draw
+AIR_CONTRAST = -5.0  # K; the air on the path is a little colder than the background
+LARGEST = 200_000_000  # values in one table
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A config's `simulate` section, where each field is explained."""
+
+    mode: str
+    low: float
+    high: float
+    step: float
+    resolution: float
+    noise: float
+    frames: int
+    doses: tuple[float, ...]
+    test_doses: tuple[float, ...]
+    dose_unit: str
+    runs: int
+    rows: int
+    temperature: float
+    contrasts: tuple[float, ...]
+    mismatch: float
+
+    def __post_init__(self) -> None:
+        if self.high - self.low < 10 * self.step:
+            raise InputError("config.simulate.high must lie ten steps or more above config.simulate.low")
+        for name, low, high in (("doses", 0, 1e7), ("test_doses", 0, 1e7), ("contrasts", -self.temperature, 2000)):
+            values = getattr(self, name)
+            if not values or not all(isinstance(x, int | float) and x != 0 and low < x < high for x in values):
+                raise InputError(f"config.simulate.{name} must be numbers between {low:g} and {high:g}, but not 0")
+
+    @property
+    def axis(self) -> np.ndarray:
+        return np.arange(self.low, self.high + self.step / 1000, self.step).round(6)
+
+    @property
+    def grid(self) -> np.ndarray:
+        """The finer and wider axis on which gases absorb."""
+        return np.arange(self.low - MARGIN, self.high + MARGIN, min(self.step, self.resolution) / 4)
+
+
+class Gas(NamedTuple):
+    absorbance: np.ndarray  # on `Settings.grid`, base 10
+    quantitative: bool = True  # it is that of 1 ppm·m
+    measured: bool = False  # it comes from a reference file, with that laboratory's errors
+
+
+class Library(NamedTuple):
+    gases: dict[str, Gas]
+    air: tuple[np.ndarray, ...]  # the absorbance of water and of CO₂ over an ordinary path
+
+
+def planck(wavenumber: np.ndarray, temperature: float) -> np.ndarray:
+    return C1 * wavenumber**3 / np.expm1(C2 * wavenumber / temperature)
+
+
+def brightness_temperature(wavenumber: np.ndarray, radiance: np.ndarray) -> np.ndarray:
+    return C2 * wavenumber / np.log1p(C1 * wavenumber**3 / radiance)
+
+
+def simulate(library: Library, settings: Settings, doses: tuple[float, ...], seed: int) -> Samples:
+    """Runs of every gas at every dose, then as many of clean air as of two gases."""
+    plan = list(product(library.gases, doses, range(settings.runs)))
+    plan += [(NONE, 0, 0)] * (2 * len(doses) * settings.runs)
+    if len(plan) * settings.rows * len(settings.axis) > LARGEST:
+        raise InputError(f"config.simulate asks for more than {LARGEST:,} values; lower its runs, rows or range")
+    rng = np.random.default_rng(seed)
+    layout = Layout(axis=tuple(settings.axis.tolist()), unit="kelvin" if settings.mode == "standoff" else "absorbance")
+    parts = []
+    for number, (name, dose, _) in enumerate(plan):
+        absorbance = dosed(library.gases[name], dose, settings, rng) if dose else np.zeros(len(settings.grid))
+        contrast = settings.contrasts[number % len(settings.contrasts)]
+        values, run = record(absorbance, library.air, contrast, settings, rng), f"run{number + 1}"
+        parts.append(Samples.of(values, layout, "simulated", name, run, gas=name, amount=f"{dose:g}", run=run))
+    return concatenate(parts)
+
+
+def dosed(gas: Gas, dose: float, settings: Settings, rng: np.random.Generator) -> np.ndarray:
+    """The absorbance of `dose` of a gas in one run."""
+    grid, absorbance = settings.grid, gas.absorbance
+    inside = (grid >= settings.low) & (grid <= settings.high)
+    peak = line_shape(absorbance, settings)[inside].max()
+    if gas.measured and settings.mismatch:
+        absorbance = strayed(gas, settings, rng)
+        absorbance *= peak / line_shape(absorbance, settings)[inside].max()
+    return absorbance * dose / (peak if settings.dose_unit == "peak" else 1)
+
+
+def strayed(gas: Gas, settings: Settings, rng: np.random.Generator) -> np.ndarray:
+    """A reference as another laboratory might find it: its bands moved, and weighted a little otherwise.
+
+    A reference that is not quantitative is taken for a scanned chart of a strong sample: its axis is
+    less sure, and its strongest bands are blunted by saturation, which an exponent above one undoes.
+    """
+    grid, size = settings.grid, settings.mismatch
+    shift, exponents = (0.3, (-0.15, 0.1)) if gas.quantitative else (2.0, (-0.2, 0.8))
+    place = np.linspace(-1, 1, len(grid))
+    moved = np.interp(grid + size * shift * legval(place, rng.normal(0, (1, 0.5))), grid, gas.absorbance)
+    weighting = np.exp(size * legval(place, rng.normal(0, 0.1, 4)))
+    return (moved / moved.max()) ** np.exp(size * rng.uniform(*exponents)) * weighting
+
+
+def line_shape(spectra: np.ndarray, settings: Settings, widening: float = 1) -> np.ndarray:
+    points = widening * settings.resolution / (settings.grid[1] - settings.grid[0])
+    return gaussian_filter1d(spectra, points / WIDTH, axis=-1, mode="nearest")
+
+
+def record(
+    gas: np.ndarray, air: tuple[np.ndarray, ...], contrast: float, settings: Settings, rng: np.random.Generator
+) -> np.ndarray:
+    """One run's rows, (rows, points), of a gas with this absorbance."""
+    grid, axis, standoff = settings.grid, settings.axis, settings.mode == "standoff"
+    # A cell's spectrum is divided by an earlier blank, so its air can be more or less than none.
+    amounts = rng.uniform(0.5, 1.5, len(air)) if standoff else rng.normal(0, 0.3, len(air))
+    through_gas, through_air = 10**-gas, 10 ** -(amounts @ np.array(air))
+    source, light = np.ones(len(axis)), through_gas * through_air
+    if standoff:
+        wall, cloud, path = (planck(grid, settings.temperature + warmer) for warmer in (0, contrast, AIR_CONTRAST))
+        light = (wall * through_gas + cloud * (1 - through_gas)) * through_air + path * (1 - through_air)
+        source = planck(axis, settings.temperature)
+    light = line_shape(light, settings, np.exp(rng.normal(0, 0.15 * settings.mismatch)))
+    light = np.interp(axis * (1 + rng.normal(0, 5e-5)), grid, light)
+    light *= 1 + legval(np.linspace(-1, 1, len(axis)), rng.normal(0, (4e-3, 2e-3, 1e-3, 5e-4)))
+
+    count = 4 * settings.rows + settings.frames - 1
+    frames = np.maximum(light + source * rng.normal(0, settings.noise, (count, len(axis))), 1e-6 * source)
+    frames = brightness_temperature(axis, frames) if standoff else -np.log10(frames)
+    kept = np.sort(rng.choice(4 * settings.rows, settings.rows, replace=False))
+    return sliding_window_view(frames, settings.frames, axis=0)[kept].mean(axis=-1).round(4 if standoff else 6)

@@ -1,0 +1,48 @@
+"""The command line: flags in, one call out. Nothing heavy is imported until a command is chosen."""
+
+import logging
+import os
+from argparse import Namespace
+from importlib import import_module
+
+import platformdirs
+from absl import app, flags
+
+from ssae_jax.commands.flags import parse
+from ssae_jax.errors import InputError
+
+
+def prepare_process() -> None:
+    """Plain log lines on stderr, and compiled programs kept between runs. The library sets neither."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(message)s"))
+    log = logging.getLogger("ssae_jax")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    logging.getLogger().setLevel(logging.CRITICAL)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("ssae_jax") / "jax"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def main(args: Namespace) -> int | str:
+    """Run a command. A text result is printed as the cause of a failing exit status."""
+    prepare_process()
+    try:
+        import_module(f"ssae_jax.commands.{args.command}").main(args)
+    except InputError as error:
+        return "error: " + " ".join(str(error).splitlines())
+    except OSError as error:
+        return f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def run() -> None:
+    flags.FLAGS.mark_as_parsed()  # absl's own flags keep their defaults
+    app.run(main, flags_parser=parse)
+
+
+if __name__ == "__main__":
+    run()

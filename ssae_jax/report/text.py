@@ -1,0 +1,81 @@
+"""Results in plain words and tables, for the terminal."""
+
+from typing import Any
+
+import pandas as pd
+
+from ssae_jax.model.model import Model
+
+LISTED = 12  # names in one sentence
+RATES = {
+    "named": "Trained gases named rightly",
+    "misnamed": "Trained gases given a wrong name",
+    "missed": "Trained gases called none",
+    "share_unknown": "Trained gases called unknown",
+    "false_alarm_rate": "False alarms on clean air",
+    "unseen_flagged": "Other gases called unknown",
+    "mixtures_flagged": "Mixtures named or called unknown",
+}
+
+
+def display_name(model: Model, label: str) -> str:
+    """A class as reports show it: with the name that the config gives it, if any."""
+    name = dict(model.config.class_names).get(label)
+    return f"{label} ({name})" if name else label
+
+
+def coverage(model: Model) -> str:
+    """What the model can tell, and so what its answers do not rule out."""
+    names, axis = [display_name(model, name) for name in model.classes], model.layout.axis
+    listed = ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)
+    scope = f"{axis[0]:g}–{axis[-1]:g} cm⁻¹" if axis else f"{len(model.layout.names)} features"
+    if model.ancestry and model.ancestry[0].get("background"):
+        return f"The model covers {scope} and {listed}. `none` means that nothing stands out there, not safe air."
+    return f"The model covers {scope} and {listed}. It knows no clean air, so it never answers `none`."
+
+
+def table(frame: pd.DataFrame) -> str:
+    return frame.to_string(float_format="{:.3f}".format, na_rep="–")
+
+
+def describe_scores(model: Model, scores: dict[str, Any]) -> str:
+    """`study.metrics.score`, for people."""
+
+    def named(rows: dict[str, Any]) -> pd.DataFrame:
+        return pd.DataFrame(list(rows.values()), [display_name(model, name) for name in rows])
+
+    sections = []
+    if scores["rows"]:
+        headline = (
+            "The nearest class, on {rows:,} rows of trained classes:\nWeighted F1 {f1:.4f}, precision "
+            "{precision:.4f}, recall {recall:.4f}; accuracy {accuracy:.4f}; calibration error {calibration_error:.3f}"
+        )
+        by_class = named(scores["classes"])
+        confusion = pd.DataFrame(scores["confusion"], [f"{i}: {name}" for i, name in enumerate(by_class.index, 1)])
+        sections += [
+            headline.format(**scores),
+            table(by_class),
+            "Confusion (a row is a true class, a column the nearest):\n" + table(confusion.rename(columns=lambda i: i + 1)),
+        ]
+    rates = [f"{text}: {scores[key]:.1%}" for key, text in RATES.items() if scores[key] is not None]
+    sections += ["The answer to act on, by true label:\n" + table(named(scores["answers"])), "\n".join(rates)]
+    for column, rows in scores["by"].items():
+        sections.append(f"By {column}:\n" + table(pd.DataFrame(list(rows.values()), list(rows))))
+    return "\n\n".join([*sections, coverage(model)])
+
+
+def with_spread(table: pd.DataFrame, measure: str) -> list[str]:
+    """A comparison's `<measure>_mean` and `<measure>_std` as `0.912 ± 0.004`."""
+    pairs = table[[f"{measure}_mean", f"{measure}_std"]].itertuples(index=False)
+    return ["–" if pd.isna(mean) else f"{mean:.3f}" + f" ± {sd:.3f}" * pd.notna(sd) for mean, sd in pairs]
+
+
+def describe_comparison(overall: pd.DataFrame, by_class: pd.DataFrame, seeds: int) -> str:
+    """`study.compare.tabulate`, for people."""
+    measures = ("f1", "precision", "recall")
+    weighted = pd.DataFrame({key: with_spread(overall, key) for key in (*measures, "silhouette")}, [*overall.model])
+    sections = [f"Weighted scores, as mean ± standard deviation over {seeds} seeds:\n{table(weighted)}"]
+    for key in measures:
+        cells = by_class.assign(cell=with_spread(by_class, key)).pivot(index="class", columns="model", values="cell")
+        sections.append(f"By class, {key}:\n{table(cells[by_class.model.unique()].rename_axis(index=None, columns=None))}")
+    return "\n\n".join(sections)

@@ -1,0 +1,144 @@
+"""The search for a network's sizes and rates, scored by cross-validation."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+from optuna.distributions import FloatDistribution, IntDistribution
+from scipy.special import log_softmax
+
+from ssae_jax import config as configs
+from ssae_jax.data.samples import Layout
+from ssae_jax.errors import InputError
+from ssae_jax.model.devices import on_one_cpu, pick, stack
+from ssae_jax.model.jobs import batch_shape, build_job, build_loss, padded
+from ssae_jax.model.losses import Examples
+from ssae_jax.model.model import FRONTS, build_network, run_members
+from ssae_jax.model.network import SSAE, Weights, initial_weights
+from ssae_jax.model.rows import BACKGROUND, Rows, threshold_folds
+from ssae_jax.model.store import digest
+from ssae_jax.model.training import Job, train
+from ssae_jax.study.padding import bucket, widened
+from ssae_jax.study.search import Problem, Settings, Space
+
+SEARCHED = (
+    "network.hidden",
+    "network.latent",
+    "network.head",
+    "train.encoder_dropout",
+    "train.head_dropout",
+    "train.learning_rate",
+    "loss.alpha",
+)
+BESIDE_THE_POINT = (
+    *("workdir", "class_names", "data.", "answers.", "compare.", "simulate.", "drift.", "train.checkpoint"),
+    *("search.trials", "search.together", "search.heartbeat"),
+)
+
+
+def network_space(config: ConfigDict, keys: Sequence[str] = SEARCHED) -> Space:
+    """The ranges in `config.search`, keyed by the settings that they are for."""
+    space: Space = {}
+    for key in keys:
+        name = key.partition(".")[2]
+        bounds = config.search[name]
+        for bound in bounds:
+            configs.changed(config, {key: bound})
+        if len(bounds) != 2 or bounds[0] > bounds[1]:
+            raise InputError(f"config.search.{name} must be (least, most), not {bounds}")
+        kind = IntDistribution if key.startswith("network") else FloatDistribution
+        space[key] = kind(*bounds, log=name == "learning_rate")
+    return space
+
+
+def study_name(config: ConfigDict, rows: Rows) -> str:
+    """A name that changes with whatever would change a trial's loss, so that unlike trials never mix."""
+    settings = {key: value for key, value in configs.leaves(config.to_dict()) if not key.startswith(BESIDE_THE_POINT)}
+    return "ssae-" + digest((json.dumps(settings, sort_keys=True), rows))[:12]
+
+
+def search_folds(rows: Rows, count: int, grouped: bool, seed: int) -> np.ndarray:
+    fold = threshold_folds(rows if grouped else rows._replace(groups=np.arange(len(rows.labels))), count, seed)
+    if not np.isin(np.arange(count), fold[rows.labels >= 0]).all():
+        raise InputError(f"too few groups or rows for {count} folds; lower config.search.folds")
+    return fold
+
+
+def train_jobs(config: ConfigDict, network: SSAE, examples: Examples, jobs: list[Job], staged: bool) -> Weights:
+    """The weights after `jobs`. Staged, the autoencoder trains first, then the classifier on its latent."""
+    loss = build_loss(config)
+    if not staged:
+        return train(network, loss, examples, jobs).weights
+    only = np.eye(3, dtype=np.float32)
+    weights = train(network, loss, examples, [job._replace(term_weights=only[0]) for job in jobs]).weights
+    jobs = [job._replace(weights=pick(weights, i), term_weights=only[1]) for i, job in enumerate(jobs)]
+    return train(replace(network, frozen_encoder=True, decoder=False), loss, examples, jobs).weights
+
+
+class Fold(NamedTuple):
+    shares: np.ndarray  # of each example in training; zero for those of other folds
+    held_out: Examples
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    """Each fold has a front end of its own, fitted without the rows on which it is scored."""
+
+    config: ConfigDict
+    classes: int
+    examples: Examples  # those of all folds, one after another
+    folds: list[Fold]
+    staged: bool
+
+    @classmethod
+    def of(cls, config: ConfigDict, layout: Layout, rows: Rows, staged: bool = False) -> "CrossValidation":
+        fold = search_folds(rows, config.search.folds, config.search.grouped, config.seed)
+        tables, shares, held_out = [], [], []
+        for number in range(config.search.folds):
+            inside = rows.take(fold != number)
+            front = FRONTS[config.front].fit(config, layout, inside)
+            examples, origin = front.examples(config, inside)
+            tables.append(examples)
+            shares.append(inside.weights[origin] * (np.asarray(examples.labels) != BACKGROUND))
+            held_out.append(front.examples(config, rows.take((fold == number) & (rows.labels >= 0)))[0])
+        owner = np.repeat(np.arange(len(shares)), [len(part) for part in shares])
+        folds = [Fold(np.concatenate(shares) * (owner == i), held) for i, held in enumerate(held_out)]
+        examples = padded(jax.tree.map(lambda *parts: np.concatenate(parts), *tables))
+        return cls(config, rows.labels.max() + 1, jax.device_put(examples), folds, staged)
+
+    def problem(self, keys: Sequence[str] = SEARCHED) -> Problem:
+        together = self.config.search.together or (2 if on_one_cpu() else 8)
+        return Problem(network_space(self.config, keys), self.losses, together)
+
+    def losses(self, trials: Sequence[Settings]) -> list[float]:
+        """Each trial's mean cross-entropy on the held-out folds. All of them train as one set of jobs."""
+        search, columns = self.config.search, np.shape(self.examples.inputs)[1]
+        shape = batch_shape(self.config, max(np.count_nonzero(fold.shares) for fold in self.folds))
+        settings = [configs.changed(self.config, trial) for trial in trials]
+        networks = [build_network(config, self.classes) for config in settings]
+        buckets = [bucket(network, search.hidden, search.latent[1], search.head[1]) for network in networks]
+        if not on_one_cpu():  # one program for all is worth more there than a few spare units
+            buckets = [max(buckets, key=lambda network: network.hidden)] * len(trials)
+        losses = np.empty(len(trials))
+        for wide in dict.fromkeys(buckets):
+            jobs, chosen = [], [i for i, network in enumerate(buckets) if network == wide]
+            for i in chosen:
+                for number, fold in enumerate(self.folds):
+                    rng = np.random.default_rng([self.config.seed, number])
+                    start = widened(initial_weights(networks[i], columns, rng), wide, columns)
+                    jobs.append(build_job(settings[i], start, fold.shares, shape, rng))
+            weights = train_jobs(self.config, wide, self.examples, jobs, self.staged)
+            scores = [self.held_out_loss(wide, pick(weights, j), j % len(self.folds)) for j in range(len(jobs))]
+            losses[chosen] = np.reshape(scores, (len(chosen), -1)).mean(axis=1)
+        return losses.tolist()
+
+    def held_out_loss(self, network: SSAE, weights: Weights, fold: int) -> float:
+        inputs, labels, _ = self.folds[fold].held_out
+        widest = replace(network, hidden=self.config.search.hidden[1])  # one program scores every width
+        weights = stack([widened(weights, widest, np.shape(inputs)[1])])
+        logits = run_members(widest, weights, np.asarray(inputs)).logits[:, 0].astype(float)
+        return -log_softmax(logits, axis=1)[np.arange(len(logits)), np.asarray(labels)].mean()
