@@ -3,7 +3,13 @@
 from ml_collections import ConfigDict
 
 CHOICES = {"drift.method": ("ours", "paper")}
-RANGES = {"drift.memory": (10, 1_000_000)}
+RANGES = {
+    "drift.memory": (10, 1_000_000),
+    "drift.rounds": (1, 100),
+    "drift.epochs": (1, 100_000),
+    "drift.first_bar": (0.01, 1000),
+    "drift.last_bar": (0.01, 1000),
+}
 
 
 def add_sections(config: ConfigDict) -> None:
@@ -14,3 +20,7 @@ def add_sections(config: ConfigDict) -> None:
     config.drift = drift = ConfigDict()
     drift.method = "ours"
     drift.memory = 1500  # rows that a model keeps
+    drift.rounds = 5  # of filtering and training again
+    drift.epochs = 10  # in each round
+    drift.first_bar = 1.0  # the latent distance up to which a row is reliable; 95% of known rows lie within 1
+    drift.last_bar = 2.0

@@ -14,3 +14,9 @@ def remember(rows: Rows, limit: int, seed: int) -> Rows:
         own = order[rows.labels[order] == label]
         turn[own] = np.arange(len(own))
     return rows.take(np.sort(np.argsort(turn, kind="stable")[:limit]))
+
+
+def joined(first: Rows, second: Rows) -> Rows:
+    """Both sets of rows, with groups that stay apart."""
+    second = second._replace(groups=second.groups + first.groups.max(initial=0) + 1)
+    return Rows(*map(np.concatenate, zip(first, second, strict=True)))
