@@ -1,42 +1,112 @@
-"""Bring samples to a model's layout."""
+"""Bring samples to a model's layout: its features by name, or its axis and its unit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ssae_jax.data.samples import Layout, Samples, canonical
-from ssae_jax.errors import InputError
+from ssae_jax.data import units
+from ssae_jax.data.columns import key
+from ssae_jax.data.options import FaultError, Notes, listed
+from ssae_jax.data.quality import bands_outside
+from ssae_jax.data.resample import resample
+from ssae_jax.data.samples import Layout, Samples
+
+__all__ = ["conform", "resample", "select"]
 
 
-def resample(values: np.ndarray, axis: np.ndarray, new_axis: np.ndarray) -> np.ndarray:
-    """`values` (..., len(axis)) on `new_axis`: interpolated, or averaged where the old points are closer."""
-    from scipy.sparse import csr_array
+def conform(samples: Samples, layout: Layout, notes: Notes | None = None) -> Samples:
+    """`samples` in `layout`. With the same `notes`, a warning is given once."""
+    source, found = samples.source[0], samples.layout
+    if bool(found.axis) != bool(layout.axis):
+        kinds = f"{len(layout.names)} named features ({listed(layout.names, 4)})", "spectra"
+        if layout.axis:
+            kinds = f"spectra over {span(layout.axis)}", f"no wavenumber axis, only {listed(found.names, 4)}"
+        raise FaultError(f"{source}: the model takes {kinds[0]}, and this has {kinds[1]}")
+    if layout.names:
+        return replace(select(samples, layout.names, "features"), layout=layout)
+    values = samples.values
+    if found.axis != layout.axis:
+        axis, new_axis = np.array(found.axis), np.array(layout.axis)
+        check_coverage(source, axis, new_axis)
+    values = in_unit(samples, layout)
+    if found.axis != layout.axis:
+        notes = notes or Notes()
+        if "bands" not in notes.said and (
+            band := bands_outside(values, axis, new_axis, layout.unit or layout.looks)
+        ):
+            notes.once(
+                "bands",
+                f"{source}: has a strong band near {band:.0f} cm⁻¹, outside the model's {span(layout.axis)}; "
+                "the model cannot see it, so an answer of `none` does not mean that the air is safe",
+            )
+        if np.median(np.diff(axis)) > max(4 * np.median(np.diff(new_axis)), 8):
+            notes.once(
+                "coarse", f"{source}: its points are much further apart than the model's; bands may be lost"
+            )
+        values = resample(values, axis, new_axis)
+    return replace(samples, values=values, layout=layout)
 
-    axis, new_axis = np.asarray(axis, dtype=float), np.asarray(new_axis, dtype=float)
-    middles = (new_axis[1:] + new_axis[:-1]) / 2
-    low = np.r_[2 * new_axis[0] - middles[0], middles]
-    high = np.r_[middles, 2 * new_axis[-1] - middles[-1]]
-    values = np.asarray(values, dtype=float)
-    del csr_array
-    area = np.cumsum(np.diff(axis) * (values[..., 1:] + values[..., :-1]) / 2, axis=-1)
-    area = np.concatenate([np.zeros_like(area[..., :1]), area], axis=-1)
 
-    def at(y: np.ndarray, x: np.ndarray) -> np.ndarray:
-        return np.apply_along_axis(lambda row: np.interp(x, axis, row), -1, y)
+def select(samples: Samples, names: Sequence[str], what: str) -> Samples:
+    """The features `names`, in that order. Any others become metadata."""
+    if samples.layout.names == tuple(names):
+        return samples
+    places = {key(name): place for place, name in enumerate(samples.layout.names)}
+    if missing := [name for name in names if key(name) not in places]:
+        raise FaultError(
+            f"{samples.source[0]}: lacks {len(missing)} of the {len(names)} {what} that are needed "
+            f"({listed(missing, 6)}); it has {listed(samples.layout.names, 6)}"
+        )
+    values = samples.values[:, [places.pop(key(name)) for name in names]]
+    others = {
+        samples.layout.names[place]: np.char.mod("%.15g", samples.values[:, place])
+        for place in places.values()
+    }
+    return replace(
+        samples, values=values, layout=Layout(tuple(names)), metadata=samples.metadata.assign(**others)
+    )
 
-    low, high = np.clip(low, axis[0], axis[-1]), np.clip(high, axis[0], axis[-1])
-    finer = np.searchsorted(axis, high) - np.searchsorted(axis, low) > 2
-    return np.where(finer, (at(area, high) - at(area, low)) / np.where(finer, high - low, 1), at(values, new_axis))
+
+def span(axis: Sequence[float] | np.ndarray) -> str:
+    return f"{axis[0]:.5g}–{axis[-1]:.5g} cm⁻¹"
 
 
-def conform(samples: Samples, layout: Layout) -> Samples:
-    if bool(layout.axis) != bool(samples.layout.axis):
-        raise InputError(f"{samples.source[0]}: not the kind of data that the model was trained on")
-    if layout.axis:
-        same = layout.axis == samples.layout.axis
-        values = samples.values if same else resample(samples.values, np.array(samples.layout.axis), np.array(layout.axis))
-        return replace(samples, values=values, layout=layout)
-    places = {canonical(name): place for place, name in enumerate(samples.layout.names)}
-    if missing := [name for name in layout.names if canonical(name) not in places]:
-        raise InputError(f"{samples.source[0]}: lacks {len(missing)} of the model's features")
-    return replace(samples, values=samples.values[:, [places[canonical(n)] for n in layout.names]], layout=layout)
+def check_coverage(source: str, axis: np.ndarray, new_axis: np.ndarray) -> None:
+    """An end may fall short by one step, and a few points may be missing between."""
+    steps = np.diff(axis)
+    slack = 1.001 * max(np.median(np.diff(new_axis)), min(np.median(steps), 8))
+    if axis[0] > new_axis[0] + slack or axis[-1] < new_axis[-1] - slack:
+        hint = "; if its axis is in nm, say so in the header" if axis[0] > max(2000, new_axis[-1]) else ""
+        raise FaultError(f"{source}: covers {span(axis)}, and the model needs {span(new_axis)}{hint}")
+    inside = np.diff(np.searchsorted(new_axis, axis))
+    neighbours = np.maximum(np.r_[0, steps[:-1]], np.r_[steps[1:], 0])
+    for place in np.flatnonzero((steps > 6 * neighbours) & (inside > 6)):
+        gap = span(axis[place : place + 2])
+        raise FaultError(f"{source}: has no points in {gap}, and the model needs {span(new_axis)}")
+
+
+def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
+    """The values in the model's unit. Only a unit that the file states is converted; a guess can only refuse."""
+    values, stated, wanted = samples.values, samples.layout.unit, layout.unit or layout.looks
+    axis = np.array(samples.layout.axis)
+    inside = values[:: len(values) // 200 + 1, (axis >= layout.axis[0]) & (axis <= layout.axis[-1])]
+    if not wanted or not inside.size:
+        return values
+    where = f"{samples.source[0]}: the model takes {wanted} spectra, and"
+    if stated != wanted and {stated, wanted} <= units.CONVERTIBLE:
+        if not units.could_be(values, stated):
+            raise FaultError(f"{where} this says {stated} but its values are near {np.median(values):.3g}")
+        return units.convert(values, stated, wanted)
+    seen = units.apparent_unit(inside)
+    if seen == "interferogram" != wanted:
+        raise FaultError(f"{where} this looks like an interferogram")
+    if stated not in ("", wanted) and (layout.unit or seen != wanted):
+        raise FaultError(f"{where} this is in {stated if stated != 'other' else 'another unit'}")
+    if (not stated and seen not in ("", wanted) and wanted != "other") or not units.could_be(inside, wanted):
+        looks = f"looks like {seen}" if seen not in ("", "other", wanted) else "is in another unit"
+        hint = f"; convert it, or state its unit in the header or a column {units.VALUE_COLUMN}"
+        raise FaultError(
+            f"{where} this {looks} (values near {np.median(inside):.3g}){hint * (wanted in units.CONVERTIBLE)}"
+        )
+    return values

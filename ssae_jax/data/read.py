@@ -1,49 +1,203 @@
-"""Every command's way to its data."""
+"""Every command's way to its data: a file, a folder or a glob in, `Samples` out."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from ssae_jax.data.conform import conform
-from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.data import classes, columns, formats, libsvm, recordings, shape, spectra, tables, units
+from ssae_jax.data.conform import conform, span
+from ssae_jax.data.features import without_bookkeeping
+from ssae_jax.data.files import Files, Index
+from ssae_jax.data.limits import check_size
+from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
+from ssae_jax.data.samples import Layout, Samples, concatenate
+from ssae_jax.data.summary import Summary
+from ssae_jax.errors import InputError
 
+__all__ = ["Options", "read", "read_chunks"]
 
-@dataclass(frozen=True)
-class Options:
-    label: str = ""
-    group: str = ""
-    ignore: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    metadata: str = ""
-    recordings: bool = False
-    ambient: bool = False
-    skip_bad_rows: bool = False
+CHUNK = 400_000  # values that `read_chunks` gathers from small files
 
 
-def read(data: str | Path, options: Options = Options(), layout: Layout | None = None) -> Samples:
-    if Path(data).suffix == ".dat":
-        rows = [line.split() for line in Path(data).read_text().splitlines()]
-        values = np.array([[pair.split(":")[1] for pair in row[1:]] for row in rows], dtype=float)
-        names = tuple(f"f{i + 1}" for i in range(values.shape[1]))
-        labels = [row[0].split(";")[0] for row in rows]
-        samples = Samples.of(values, Layout(names), str(data), labels)
-        samples.metadata["label"] = labels
-    else:
-        table = pd.read_csv(data, dtype={options.label: str})
-        axis = pd.to_numeric(table.columns, errors="coerce").dropna()
-        if len(axis):
-            columns, found = list(table.columns[-len(axis) :]), Layout(axis=tuple(map(float, axis)))
-        else:
-            columns = [c for c in table.select_dtypes("number") if c not in (*options.ignore, options.group)]
-            found = Layout(tuple(columns))
-        rest = table.drop(columns=columns).fillna("").astype(str)
-        samples = Samples.of(table[columns], found, str(data), rest.get(options.label, ""), rest.get(options.group, ""))
-        samples = replace(samples, metadata=rest)
-    return conform(samples, layout) if layout else samples
+def read(data: str | Path, options: Options | None = None, layout: Layout | None = None) -> Samples:
+    """All of `data`, in a model's `layout` or else in its own."""
+    reading = Reading(data, options or Options(), layout)
+    parts, size = [], 0
+    for part in reading.parts():
+        parts.append(part)
+        check_size(data, size := size + part.values.size, "values in memory")
+    samples = reading.finish(concatenate(parts) if layout else reading.merge(parts))
+    reading.summary.say(samples.layout, training=layout is None)
+    return samples
 
 
 def read_chunks(data: str | Path, options: Options, layout: Layout) -> Iterator[Samples]:
-    yield read(data, options, layout)
+    """`data` in a model's `layout`, in order, a few megabytes at a time."""
+    reading = Reading(data, options, layout)
+    parts, size = [], 0
+    for part in reading.parts():
+        parts.append(part)
+        if (size := size + part.values.size) > CHUNK / 2:
+            yield reading.finish(concatenate(parts))
+            parts, size = [], 0
+    if parts:
+        yield reading.finish(concatenate(parts))
+    reading.summary.say(layout, training=False)
+
+
+class Reading:
+    """One pass over the files of `data`."""
+
+    def __init__(self, data: str | Path, options: Options, layout: Layout | None) -> None:
+        self.data, self.options, self.layout = data, options, layout
+        self.files = Files.find(data, options.metadata)
+        self.index = Index(options.metadata, self.files) if options.metadata else None
+        self.notes = Notes(options.skip_bad_rows)
+        self.summary = Summary(data, options, strays=list(self.files.strays))
+        self.recipe = layout if layout and layout.channels else None
+        self.spellings: tuple[dict[str, str], dict[str, str]] = ({}, {})
+        self.unnamed = False  # a table without a header was read
+
+    def parts(self) -> Iterator[Samples]:
+        empty = True
+        for path in self.files.paths:
+            try:
+                for part in self.open(path):
+                    self.summary.found = self.summary.found or part.layout
+                    part = self.describe(part, path)
+                    yield conform(part, self.layout, self.notes) if self.layout else part
+                    empty = False
+            except NoDataError as error:
+                if len(self.files.paths) == 1:
+                    raise
+                if path.suffix.lower() in (".csv", ".dpt") and "is empty" in str(error):
+                    self.notes.fault(str(error))
+                self.summary.strays.append(path)
+            except FaultError as error:
+                if len(self.files.paths) == 1 or not self.options.skip_bad_rows:
+                    raise
+                self.notes.fault(str(error))
+        if empty:
+            raise InputError(f"{self.data}: has no sound rows of data")
+
+    def open(self, path: Path) -> Iterator[Samples]:
+        """One file's samples, with their own columns as metadata."""
+        if formats.instrument(path) or path.suffix.lower() in formats.SUFFIXES:
+            return spectra.from_instrument(path, formats.read_spectra(path))
+        if libsvm.is_libsvm(path):
+            return libsvm.read(path, self.layout, self.notes)
+        head, rest = tables.open_table(path, self.notes)
+        if self.files.root and self.files.are_listed_in(head):
+            raise NoDataError(f"{path}: lists other files")
+        options = self.options
+        if self.recipe:  # a table of ready features is welcome too
+            ready = any(columns.find(self.recipe.names[0], head.texts(place)) for place in range(head.first))
+            options = replace(options, recordings=not ready)
+        if (axis := shape.axis_column(head, options, self.layout)) is not None:
+            return spectra.from_columns(head, rest, axis, self.notes)
+        self.unnamed |= shape.header_row(head, options) is None
+        parts = tables.from_rows(head, rest, options, self.recipe or self.layout, self.notes)
+        if not options.recordings:
+            return parts
+        if not (moments := list(parts)):
+            raise FaultError(f"{path}: has no sound rows")
+        series = concatenate(moments)
+        if not self.recipe:
+            series = without_bookkeeping(series, options, self.unnamed)
+        sample = recordings.summarise(series, self.recipe, self.notes)
+        self.recipe = self.recipe or sample.layout
+        return iter([sample])
+
+    def describe(self, part: Samples, path: Path) -> Samples:
+        """`part` with what the index and the folder say about its file."""
+        if self.index:
+            row = self.index.row(path)
+            if row is None and path not in self.summary.unlisted[-1:]:
+                self.summary.unlisted.append(path)
+            own = part.metadata.drop(
+                columns=[name for name in part.metadata if columns.find(name, self.index.columns)]
+            )
+            part = replace(part, metadata=own.assign(**(row or dict.fromkeys(self.index.columns, ""))))
+        folder = self.files.folder(path)
+        if not classes.class_column(part, self.options) and not (self.index and self.options.label):
+            if folder and not (self.options.label and len(part) > 1):
+                self.summary.folders[folder] += len(part)
+                part = replace(part, metadata=part.metadata.assign(**{self.options.label or "label": folder}))
+        return classes.assign(part, self.options) if self.layout else part
+
+    def merge(self, parts: list[Samples]) -> Samples:
+        """Parts that came with no model's layout, in one that they can share."""
+        for name in (*self.options.ignore, *self.options.keep):
+            if not any(columns.find(name, [*part.metadata, *part.layout.names]) for part in parts):
+                classes.required(parts[0], name, "keep" if name in self.options.keep else "ignore")
+        parts = [classes.assign(part, self.options) for part in parts]
+        if len({bool(part.layout.axis) for part in parts}) > 1:
+            one, other = (
+                next(p.source[0] for p in parts if bool(p.layout.axis) == kind) for kind in (True, False)
+            )
+            raise InputError(
+                f"{self.data}: {one} holds spectra and {other} does not; choose one kind with a glob"
+            )
+        if parts[0].layout.axis:
+            return on_common_axis(parts, self.notes)
+        self.check_not_recorded(parts)
+        samples = concatenate([conform(part, parts[0].layout) for part in parts])
+        if samples.layout.channels:
+            return replace(
+                samples,
+                layout=replace(samples.layout, moments=int(np.median([p.layout.moments for p in parts]))),
+            )
+        return without_bookkeeping(samples, self.options, self.unnamed)
+
+    def check_not_recorded(self, parts: list[Samples]) -> None:
+        """Files of one class each, whose rows follow one another smoothly, are recordings."""
+        recorded = [len(set(part.labels)) == 1 and recordings.looks_recorded(part) for part in parts]
+        if (
+            len(self.files.paths) > 1
+            and np.mean(recorded) > 0.3
+            and (self.summary.folders or not self.options.label)
+        ):
+            raise InputError(
+                f"{self.data}: these files look like sensor recordings, a row for each moment; add --recordings. "
+                "If each row really is a sample, give the tables a class column and name it with --label"
+            )
+
+    def finish(self, samples: Samples) -> Samples:
+        labels, groups = map(classes.unify, (samples.labels, samples.groups), self.spellings)
+        self.summary.add(samples)
+        return replace(samples, labels=labels, groups=groups)
+
+
+def on_common_axis(parts: list[Samples], notes: Notes) -> Samples:
+    """Spectra on the axis that most of them have, cut to the range that all cover, and in one unit."""
+    counts: Counter[Layout] = Counter()
+    for part in parts:
+        counts[part.layout] += len(part)
+    layout = counts.most_common(1)[0][0]
+    if len(counts) == 1:
+        samples = concatenate(parts)
+        return replace(
+            samples, layout=replace(layout, looks="" if layout.unit else units.apparent_unit(samples.values))
+        )
+    first, last = (
+        max(parts, key=lambda part: part.layout.axis[0]),
+        min(parts, key=lambda part: part.layout.axis[-1]),
+    )
+    axis = tuple(x for x in layout.axis if first.layout.axis[0] - 1e-3 <= x <= last.layout.axis[-1] + 1e-3)
+    ranges = listed(
+        dict.fromkeys(
+            f"{Path(part.source[0]).name} covers {span(part.layout.axis)}" for part in (first, last)
+        )
+    )
+    if len(axis) < min(8, len(layout.axis)):
+        raise InputError(f"{first.source[0]}: the spectra have no range in common: {ranges}")
+    if len(axis) < 0.98 * len(layout.axis):
+        notes.once("range", f"Only {span(axis)} is in every file, and is used: {ranges}")
+    stated = {own.unit for own in counts} - {""}
+    unit = "absorbance" if "absorbance" in stated else layout.unit or min(stated, default="")
+    looks = "" if unit else units.apparent_unit(next(part for part in parts if part.layout == layout).values)
+    notes.said.add("bands")  # there is no model yet whose answer could mislead
+    return concatenate([conform(part, Layout(axis=axis, unit=unit, looks=looks), notes) for part in parts])

@@ -1,7 +1,8 @@
 """What every reader and simulator hands on: rows of numbers, and what is known about them."""
 
+import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ ARRAYS = ("values", "labels", "groups", "source", "row")
 
 def canonical(name: str) -> str:
     """The form in which column and class names are compared."""
-    return name.strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,10 @@ class Layout:
 
     names: tuple[str, ...] = ()
     axis: tuple[float, ...] = ()
-    unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", or "" where nothing says
+    unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", "other", or "" where nothing says
+    looks: str = field(default="", compare=False)  # where nothing says: the unit that the values suggest
+    channels: tuple[str, ...] = ()  # of the recordings that the features were made from
+    moments: int = field(default=0, compare=False)  # the usual number of rows in those recordings
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -17,9 +17,11 @@ VALUE_UNITS = {  # the first that matches
     "kelvin": r"kelvin|(temperature|\btb|\bbt)[ _]*[(\[]k[)\]]|^[(\[]?k[)\]]?$",
     "other": r"single.beam|kubelka|raman intensity|^counts$|^other$",
 }
+AXIS_COLUMN, VALUE_COLUMN = "axis_unit", "spectrum_unit"  # where a table of spectra states them
+VALUE_COLUMNS = (VALUE_COLUMN, "unit", "units", "y unit", "y units", "yunits")
 FULL_SCALE = {"transmittance": 1.0, "percent": 100.0}
 CONVERTIBLE = {"absorbance", *FULL_SCALE}
-OPAQUE = 4.0  # the absorbance given to a transmittance of zero or less
+OPAQUE = 6.0  # no instrument measures a higher absorbance
 
 
 def named(text: str, units: dict[str, str]) -> str:
@@ -74,12 +76,13 @@ def wavenumbers(x: np.ndarray, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
 
 
 def convert(values: np.ndarray, unit: str, new_unit: str) -> np.ndarray:
-    """Between absorbance, transmittance and percent."""
+    """Between absorbance, transmittance and percent. A transmittance of zero counts as the row's lowest."""
     if unit == new_unit:
         return values
     passed = 10 ** -np.maximum(values, -OPAQUE) if unit == "absorbance" else values / FULL_SCALE[unit]
     if new_unit == "absorbance":
-        return -np.log10(np.maximum(passed, 10**-OPAQUE))
+        darkest = np.min(passed, axis=-1, keepdims=True, where=passed > 0, initial=1)
+        return np.minimum(-np.log10(np.maximum(passed, darkest)), OPAQUE)
     return passed * FULL_SCALE[new_unit]
 
 
@@ -101,7 +104,12 @@ def apparent_unit(values: np.ndarray) -> str:
 
 def could_be(values: np.ndarray, unit: str) -> bool:
     """Whether the level of these spectra is possible at all in `unit`."""
-    bounds = {"absorbance": (-2, 12), "transmittance": (-0.1, 2), "percent": (1.5, 200), "kelvin": (100, 3000)}
+    bounds = {
+        "absorbance": (-2, 12),
+        "transmittance": (-0.1, 2),
+        "percent": (1.5, 200),
+        "kelvin": (100, 3000),
+    }
     low, high = bounds.get(unit, (-np.inf, np.inf))
     return bool(low < np.median(np.percentile(values[:: len(values) // 200 + 1], 90, axis=1)) < high)
 

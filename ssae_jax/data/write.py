@@ -1,27 +1,35 @@
 """Files that we write: whole or not at all, and with users' text kept as text."""
 
+import csv
 import os
 import re
+import shutil
+import sys
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
+from ssae_jax.data import units
 from ssae_jax.data.samples import Samples
 from ssae_jax.errors import InputError
 
-UNIT_COLUMN = "spectrum_unit"
 # A spreadsheet runs a cell that starts like this, unless it is a plain number. Text that already has
 # apostrophes in front gets one more, so that reading can always take exactly one away.
-FORMULA = r"(?![+-](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\Z)(?='*(?:\s*[=+@-]|[\t\r]))"
+FORMULA = r"(?![+-](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\Z)(?='*(?:\s*[=+@-]|\t))"
 
 
 def guard(cell: object) -> object:
-    return "'" + cell if isinstance(cell, str) and re.match(FORMULA, cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    text = re.sub(r"\r\n?", "\n", cell)  # the writer would not quote a bare \r, which then starts a row
+    return "'" + text if re.match(FORMULA, text) else text
 
 
 def unguard(cell: str) -> str:
@@ -54,27 +62,45 @@ def atomic(path: str | Path) -> Iterator[Path]:
         raise InputError(f"{path}: could not be written ({error.strerror or error})") from error
 
 
-def write_csv(tables: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path) -> None:
-    """One table, or its parts one after another, which must all have the first one's columns."""
+def write_csv(tables: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path | None) -> None:
+    """One table, or its parts one after another. With no `path` it goes to standard output once whole."""
+    tables = [tables] if isinstance(tables, pd.DataFrame) else tables
+    if path is None:
+        return write_parts(tables, sys.stdout, None)
     with atomic(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        columns = None
-        for table in [tables] if isinstance(tables, pd.DataFrame) else tables:
-            first, columns = columns is None, table.columns if columns is None else columns
-            if not table.columns.equals(columns):
-                raise ValueError(f"{path}: the parts of a table differ in their columns")
-            safe = table.copy(deep=False)
-            for place in np.flatnonzero([kind.kind not in "biuf" for kind in table.dtypes]):
-                safe.isetitem(place, table.iloc[:, place].map(guard))
-            # With this line end, the writer quotes a cell that holds either of its characters.
-            safe.to_csv(file, index=False, header=first and list(map(guard, columns)), lineterminator="\r\n")
+        return write_parts(tables, file, draft.parent if draft.is_file() else None)
+
+
+def write_parts(tables: Iterable[pd.DataFrame], file: TextIO, scratch: Path | None) -> None:
+    """A later part may bring new columns, so the rows wait in a file until the header is known."""
+    columns: list[str] = []
+    grown = False
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", newline="", dir=scratch) as body:
+        for table in tables:
+            new = list(table.columns.difference(columns, sort=False))
+            grown |= bool(columns and new)
+            columns += new
+            safe = table.reindex(columns=columns)
+            for place in np.flatnonzero([kind.kind not in "biuf" for kind in safe.dtypes]):
+                safe.isetitem(place, safe.iloc[:, place].map(guard))
+            safe.to_csv(body, index=False, header=False, lineterminator="\n")
+        body.seek(0)
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(guard, columns))
+        if grown:
+            writer.writerows(row + [""] * (len(columns) - len(row)) for row in csv.reader(body))
+        else:
+            shutil.copyfileobj(body, file)
 
 
 def to_table(samples: Samples) -> pd.DataFrame:
-    """The metadata, the unit where it is known, and then the values."""
-    metadata = samples.metadata
-    if samples.layout.unit:
-        metadata = metadata.assign(**{UNIT_COLUMN: samples.layout.unit})
-    return pd.concat([metadata, pd.DataFrame(samples.values, columns=samples.layout.columns)], axis=1)
+    """The metadata, the units where they are known or could be mistaken, and then the values."""
+    metadata, layout = samples.metadata, samples.layout
+    if layout.unit:
+        metadata = metadata.assign(**{units.VALUE_COLUMN: layout.unit})
+    if layout.axis and units.axis_unit(np.array(layout.axis)) != "cm-1":
+        metadata = metadata.assign(**{units.AXIS_COLUMN: "cm-1"})
+    return pd.concat([metadata, pd.DataFrame(samples.values, columns=layout.columns, copy=False)], axis=1)
 
 
 def moving_average(samples: Samples, frames: int) -> Samples:

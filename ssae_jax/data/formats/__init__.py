@@ -7,6 +7,7 @@ from pathlib import Path
 from ssae_jax.data.formats import jcamp, spc, vendors
 from ssae_jax.data.formats.spectrum import Spectrum
 from ssae_jax.data.limits import check_size
+from ssae_jax.data.options import FaultError
 from ssae_jax.errors import InputError
 
 __all__ = ["Spectrum", "instrument", "read_spectra"]
@@ -29,6 +30,7 @@ def instrument(path: Path) -> str:
 
 
 def read_spectra(path: str | Path) -> list[Spectrum]:
+    """The spectra in an instrument's file. Text exports are tables, and go through `read.read`."""
     path, name = Path(path), ""
     try:
         check_size(path, path.stat().st_size, "bytes to load at once")
@@ -42,5 +44,5 @@ def read_spectra(path: str | Path) -> list[Spectrum]:
         raise InputError(f"{path}: {error.strerror}") from error
     except Exception as error:  # the libraries raise many kinds
         cause = error if type(error) is ValueError else "it is cut or damaged"
-        raise InputError(f"{path}: cannot use this {name} file: {cause}") from error
-    raise InputError(f"{path}: does not begin as a JCAMP-DX, OPUS, OMNIC, SPC or PerkinElmer file does")
+        raise FaultError(f"{path}: cannot use this {name} file: {cause}") from error
+    raise FaultError(f"{path}: does not begin as a JCAMP-DX, OPUS, OMNIC, SPC or PerkinElmer file does")

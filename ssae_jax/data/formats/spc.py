@@ -51,7 +51,9 @@ def old_curves(path: Path, content: bytes) -> list[tuple[np.ndarray, np.ndarray]
     curves = []
     for start in range(224, len(content), size) if flags & SEVERAL else [224]:
         if start + size > len(content):
-            raise ValueError(f"it is cut: {len(x)} points need {start + size} bytes and it has {len(content)}")
+            raise ValueError(
+                f"it is cut: {len(x)} points need {start + size} bytes and it has {len(content)}"
+            )
         if flags & SEVERAL:
             (exponent,) = struct.unpack_from("b", content, start + 1)
         words = np.frombuffer(content[start + 32 : start + size], "<i2").astype(np.int64)

@@ -1,0 +1,22 @@
+"""`ssae convert`"""
+
+from argparse import Namespace
+from dataclasses import replace
+
+from ssae_jax.commands.inputs import reading_options
+from ssae_jax.commands.outputs import output_path
+from ssae_jax.data.columns import find
+from ssae_jax.data.read import read
+from ssae_jax.data.write import moving_average, to_table, write_csv
+
+
+def main(args: Namespace) -> None:
+    out = output_path(args)
+    samples = read(args.data, reading_options(args))
+    if args.average:
+        samples = moving_average(samples, args.average)
+    if len(set(samples.source)) > 1 and not find("source", samples.metadata):
+        metadata = samples.metadata.copy()
+        metadata.insert(0, "source", samples.source)
+        samples = replace(samples, metadata=metadata)
+    write_csv(to_table(samples), out)

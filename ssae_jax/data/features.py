@@ -1,0 +1,144 @@
+"""Which columns of a table are its features or its axis."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ssae_jax.data import cells, columns, shape, units
+from ssae_jax.data.limits import check_size
+from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
+from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.errors import InputError
+
+# A number, perhaps with its unit typed after it
+NUMBERISH = re.compile(r"[+−-]?[\d.,' \xa0]*\d(e[+-]?\d+)?( *%| +[^\W\d]{1,4}| *[kM]?Ω)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Choice:
+    places: list[int]  # in the order of the layout
+    layout: Layout
+    overflows: bool = False  # a cell may be empty, `nan` or `ovf`, as a recording's may
+
+
+def choose(
+    head: shape.Head,
+    start: int,
+    names: list[str],
+    named: bool,
+    options: Options,
+    layout: Layout | None,
+    notes: Notes,
+) -> Choice:
+    """`names` are the header's, or f1, f2 … where the table is not `named`. Its data begins at `start`."""
+    taken = {columns.key(name) for name in (options.label, options.group, *options.ignore) if name}
+    free = [place for place, name in enumerate(names) if columns.key(name) not in taken]
+    if layout and layout.names and named:
+        keys = {columns.key(name) for name in layout.names}
+        places = [place for place, name in enumerate(names) if columns.key(name) in keys]
+        if len(places) >= len(keys):
+            return by_name(head, names, places)
+    x = np.array([shape.position(names[place]) for place in free] if named else [])
+    on_axis = [place for place, at in zip(free, x, strict=False) if np.isfinite(at)]
+    x = x[np.isfinite(x)]
+    prefixed = any(names[place][0].isalpha() for place in on_axis)
+    if len(x) >= (16 if prefixed else 2) and not options.recordings and not units.is_counter(x):
+        return by_position(head, start, names, on_axis, x)
+
+    places = numeric_columns(head, start, names, free, options)
+    if options.recordings:
+        wanted = {columns.key(name) for name in (*options.keep, *(layout.channels if layout else ()))}
+        places = [
+            p
+            for p in free
+            if columns.key(names[p]) in wanted
+            or p in places
+            and (options.ambient or not columns.is_ambient(names[p]))
+        ]
+    if len(places) < (1 if named else 2):
+        cause = (
+            "no column of numbers that could be a feature" if named else "no wavenumber axis and no header"
+        )
+        raise NoDataError(f"{head.path}: has {cause}; its columns are {listed(names)}")
+    if layout and not options.recordings and (not named or units.is_counter(x)):
+        # Without names, only the order can say which column is which.
+        known = np.nan_to_num(head.numbers[start:, places])
+        extra = columns.counts_rows(known) | columns.is_setting(known)
+        for candidate in (places, np.array(places)[~extra].tolist()):
+            if len(candidate) == len(layout.columns):
+                notes.once("order", f"{head.path}: has no column names; they are taken in the model's order")
+                return Choice(candidate, replace(layout, unit="", looks=""))
+    return replace(by_name(head, names, places), overflows=options.recordings)
+
+
+def by_name(head: shape.Head, names: list[str], places: list[int]) -> Choice:
+    check_size(head.path, len(places), "features")
+    chosen = [names[place] for place in places]
+    if twice := [name for name, own in zip(chosen, columns.unique(chosen), strict=True) if name != own]:
+        raise InputError(f"{head.path}: more than one column is named {listed(twice)}")
+    return Choice(places, Layout(names=tuple(chosen)))
+
+
+def by_position(head: shape.Head, start: int, names: list[str], places: list[int], x: np.ndarray) -> Choice:
+    check_size(head.path, len(x), "points in a spectrum")
+    if len(set(x)) < len(x):
+        raise InputError(
+            f"{head.path}: more than one column is named {np.sort(x)[np.diff(np.sort(x)).argmin()]:g}"
+        )
+    header = max(place for place in range(start) if names[places[0]] in head.texts(place))
+    around = [text for place in range(start) if place != header for text in head.texts(place)]
+    said = [*around, *filter(shape.AXIS_NAME.search, names), names[places[0]]]
+    if (stating := columns.find(units.AXIS_COLUMN, names)) and start < len(head.rows):
+        said.append(head.texts(start)[names.index(stating)])
+    try:
+        axis, order = units.wavenumbers(
+            x, units.named(shape.stated(said, units.AXIS_UNITS), units.AXIS_UNITS)
+        )
+    except ValueError as error:
+        raise FaultError(f"{head.path}: {error}") from error
+    unit = units.named(shape.stated(around, units.VALUE_UNITS), units.VALUE_UNITS)
+    return Choice([places[at] for at in order], Layout(axis=tuple(axis.tolist()), unit=unit))
+
+
+def numeric_columns(
+    head: shape.Head, start: int, names: list[str], free: list[int], options: Options
+) -> list[int]:
+    """The columns that hold measurements. A damaged one is among them, so that its faults are reported."""
+    rows = [head.texts(place) + [""] * len(names) for place in range(start, len(head.rows))]
+    kept = {columns.key(name) for name in options.keep}
+    numbered, booked = columns.families(names), columns.bookkeeping(names)
+
+    def is_feature(place: int) -> bool:
+        texts = [row[place] for row in rows if not cells.MISSING.fullmatch(row[place])]
+        if not texts:
+            return numbered[place] and not booked[place] and bool(head.filled[place:].any() or head.first)
+        if 2 * sum(
+            bool(NUMBERISH.fullmatch(text)) or np.isfinite(cells.any_number(text)) for text in texts
+        ) < len(texts):
+            return False
+        if columns.key(names[place]) == "gas":  # a class code, or what a BME680 calls its reading
+            return len(set(texts)) > 30 or any(cells.any_number(text) % 1 for text in texts)
+        return not booked[place] and columns.key(names[place]) not in columns.CLASS_NAMES
+
+    return [place for place in free if columns.key(names[place]) in kept or is_feature(place)]
+
+
+def without_bookkeeping(samples: Samples, options: Options, headerless: bool) -> Samples:
+    """Features whose values give them away as an index, a clock or a dose become metadata."""
+    names = np.array(samples.layout.names, dtype=object)
+    suspect = ~np.array(columns.families(names.tolist()))
+    if headerless:
+        suspect[[0, 1, -1]] = True
+    suspect &= [not columns.find(name, options.keep) for name in names]
+    if not suspect.any():
+        return samples
+    out = suspect & (columns.counts_rows(samples.values) | columns.is_setting(samples.values))
+    moved = {
+        name: list(map(cells.text, column))
+        for name, column in zip(names[out], samples.values.T[out].tolist(), strict=True)
+    }
+    layout = replace(samples.layout, names=tuple(names[~out]))
+    return replace(
+        samples, values=samples.values[:, ~out], layout=layout, metadata=samples.metadata.assign(**moved)
+    )

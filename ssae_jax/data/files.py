@@ -1,0 +1,139 @@
+"""The files behind `--data`, and what their folders and an index say about them."""
+
+import glob
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from ssae_jax.data import cells, formats
+from ssae_jax.data.options import listed
+from ssae_jax.data.samples import canonical
+from ssae_jax.data.shape import Head
+from ssae_jax.data.tables import read_table
+from ssae_jax.errors import InputError
+
+TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".dpt", ".prn", ".asc", ".xy", ".svm", ".libsvm"}
+NOT_DATA = re.compile(r"(?i)[.~]|__macosx|(read_?me|licen[cs]e|copying|changelog|sha\d+sums)\b")
+
+
+@dataclass(frozen=True)
+class Files:
+    paths: list[Path]
+    root: Path | None  # the folder that was searched; None for a file that was named
+    strays: list[Path]
+
+    @classmethod
+    def find(cls, data: str | Path, index: str = "") -> Self:
+        path = Path(data).expanduser()
+        if not str(data):
+            raise InputError("--data is empty: name a file, a folder or a glob")
+        if path.is_file():
+            return cls([path], None, [])
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{data}: is not a regular file; save the data first")
+        if path.is_dir():
+            root, matches = path, [path]
+        else:
+            root = Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
+            matches = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        if not matches:
+            raise InputError(f"{data}: " + ("matches no file" if root != path else "no such file or folder"))
+        found = sorted({file for match in matches for file in walk(match)}, key=natural)
+        skipped = Path(index).resolve() if index else None
+        data_files = [
+            file for file in found if is_data(file, root) and not (skipped and file.resolve() == skipped)
+        ]
+        if not data_files:
+            raise InputError(
+                f"{data}: holds no data files" + f", only {listed(p.name for p in found)}" * bool(found)
+            )
+        return cls(data_files, root, sorted(set(found) - set(data_files)))
+
+    def folder(self, path: Path) -> str:
+        """The sub-folder that `path` lies in, or ""."""
+        parts = path.relative_to(self.root).parts if self.root else ()
+        return parts[0] if len(parts) > 1 else ""
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {
+            canonical(name) for path in self.paths for name in (path.name, path.stem) if not name.isdecimal()
+        }
+
+    def are_listed_in(self, head: Head) -> bool:
+        """Whether a table is an index of the files around it, or our own answers for them."""
+        texts = (
+            {head.texts(place)[c] for place in head.body for c in range(head.width) if not head.numeric[c]}
+            if head.width < 500
+            else set()
+        )
+        named = {spelling(text).name for text in texts} & self.names - {canonical(head.path.stem)}
+        with_suffix = any(PurePosixPath(name).suffix for name in named)
+        return 2 * len(named) >= len(head.body) > 1 or (
+            with_suffix and canonical(head.path.name) not in named
+        )
+
+
+def walk(path: Path) -> list[Path]:
+    """Linked folders are followed, each once."""
+    files, seen = [path] * path.is_file(), set()
+    for folder, inner, names in os.walk(path, followlinks=True):
+        seen.add(Path(folder).resolve())
+        inner[:] = [name for name in inner if Path(folder, name).resolve() not in seen and name[0] != "."]
+        files += [Path(folder, name) for name in names]
+    return files
+
+
+def natural(path: Path) -> list[list[str | int]]:
+    """Orders batch2 before batch10."""
+    return [[int(bit) if bit.isdecimal() else bit for bit in re.split(r"(\d+)", part)] for part in path.parts]
+
+
+def is_data(path: Path, root: Path) -> bool:
+    if any(map(NOT_DATA.match, path.relative_to(root).parts)) or (path.exists() and not path.is_file()):
+        return False
+    known = TEXT | cells.SHEETS | cells.ARRAYS | formats.SUFFIXES
+    return path.suffix.lower() in known or bool(path.exists() and formats.instrument(path))
+
+
+def spelling(name: str) -> PurePosixPath:
+    return PurePosixPath(canonical(name).replace("\\", "/"))
+
+
+class Index:
+    """A table with a row for each file, which it names by path, by name, or by name without the extension."""
+
+    def __init__(self, path: str, files: Files) -> None:
+        self.path, table = path, read_table(path)
+        wanted = {name for file in files.paths for name in self.spellings(file)}
+        hits = {column: len({spelling(name).name for name in table[column]} & wanted) for column in table}
+        if not any(hits.values()):
+            raise InputError(
+                f"{path}: no column names a file such as {files.paths[0].name}; it has {listed(table)}"
+            )
+        column = max(hits, key=lambda name: (hits[name], "file" in name.lower()))
+        self.rows: dict[str, list[tuple[PurePosixPath, dict[str, str]]]] = {}
+        for row in table.to_dict("records"):
+            self.rows.setdefault(spelling(row[column]).name, []).append((spelling(row[column]), row))
+        self.columns = list(table)
+
+    @staticmethod
+    def spellings(file: Path) -> tuple[str, str]:
+        return canonical(file.name), canonical(file.stem)
+
+    def row(self, file: Path) -> dict[str, str] | None:
+        """Of the rows with the file's name, the one whose folders agree best with its own."""
+        folders = spelling(str(file.absolute())).parent.parts[::-1]
+        name, stem = self.spellings(file)
+        found: dict[int, list[dict[str, str]]] = {}
+        for spelt, row in self.rows.get(name) or self.rows.get(stem, []):
+            same = [one == other for one, other in zip(spelt.parent.parts[::-1], folders, strict=False)]
+            found.setdefault([*same, False].index(False), []).append(row)
+        best = found[max(found)] if found else [None]
+        if any(row != best[0] for row in best):
+            raise InputError(f"{self.path}: has rows that differ for {file.name}; keep one")
+        return best[0]

@@ -1,0 +1,105 @@
+"""LIBSVM text: `label index:value …`, also with UCI's `label;concentration`.
+
+scikit-learn's reader takes neither that label nor a file in parts, and names no line for a fault.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ssae_jax.data import cells
+from ssae_jax.data.limits import check_size
+from ssae_jax.data.options import FaultError, Notes
+from ssae_jax.data.samples import Layout, Samples
+
+CHUNK = 400_000  # values at a time
+
+
+def records(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The words of each line that has any, with a label first, which may be empty."""
+    for line, text in enumerate(cells.lines(path), 1):
+        if words := [word for word in text.partition("#")[0].split() if not word.startswith(("qid:", "```"))]:
+            yield line, ["", *words] if ":" in words[0] else words
+
+
+def is_libsvm(path: Path) -> bool:
+    if path.suffix.lower() in cells.SHEETS | cells.ARRAYS:
+        return False
+    some = [words[1:4] for _, words in islice(records(path), 5) if words[1:]]
+    pairs = [
+        all(re.fullmatch(r"\d+:[^:;]*", word) and word.count(",") < 2 for word in words) for words in some
+    ]
+    return 2 * sum(pairs) > len(pairs)
+
+
+def survey(path: Path) -> tuple[int, int, int, bool, bool]:
+    """The count of rows, the first and last index, whether rows leave zeros out, and whether the end is cut."""
+    ends: Counter[int] = Counter()
+    last: deque[str] = deque(maxlen=20)
+    first, holes = 1, False
+    for _, words in records(path):
+        first = 0 if words[1:] and words[1].startswith("0:") else first
+        index = words[-1].partition(":")[0]
+        end = int(index[:30]) if ":" in words[-1] and index.isdecimal() else 0
+        holes |= end > len(words)
+        ends[end] += 1
+        last.append(words[-1].partition(":")[2])
+    check_size(path, max(ends), "features")
+    sparse = holes or 2 * ends[max(ends)] < ends.total()
+    return ends.total(), first, max(ends), sparse, cells.ends_mid_number(path, list(last))
+
+
+def read(path: Path, layout: Layout | None, notes: Notes) -> Iterator[Samples]:
+    count, first, last, sparse, cut = survey(path)
+    width = last + 1 - first
+    if layout and sparse and width < len(layout.names) < 2 * width:  # the last features are zero throughout
+        width = len(layout.names)
+    if layout is None:
+        check_size(path, count * width, "values in memory")
+    found = Layout(names=tuple(f"f{place + 1}" for place in range(width)))
+    if layout and len(layout.names) == width and layout != found:
+        notes.once("order", f"{path}: has no column names; they are taken in the model's order")
+        found = layout
+    elif layout and layout.names and len(layout.names) != width:
+        raise FaultError(
+            f"{path}: its rows stop at feature {width} and the model takes {len(layout.names)}; it is cut, or from another array"
+        )
+    numbered = enumerate(records(path), 1)
+    while chunk := list(islice(numbered, CHUNK // width + 1)):
+        values, kept = np.zeros((len(chunk), width)), []
+        for place, (number, (line, words)) in enumerate(chunk):
+            try:
+                fill(values[place], words[1:], first, sparse)
+                if cut and number == count:
+                    raise ValueError(f"feature {last}: the file is cut inside a number")
+                kept.append(place)
+            except ValueError as error:
+                notes.fault(f"{path}: row {number} (line {line}), {error}")
+        labels = [chunk[place][1][1][0].partition(";") for place in kept]
+        metadata = pd.DataFrame({"label": [label for label, _, _ in labels]}, dtype=str)
+        if any(amount for _, _, amount in labels):
+            metadata["concentration"] = [amount for _, _, amount in labels]
+        if kept:
+            samples = Samples.of(values[kept], found, str(path))
+            yield replace(samples, row=np.array(kept) + chunk[0][0], metadata=metadata)
+
+
+def fill(row: np.ndarray, pairs: list[str], first: int, sparse: bool) -> None:
+    """Put one line's values into `row`."""
+    before = first - 1
+    for pair in pairs:
+        index, _, value = pair.partition(":")
+        if not index.isdecimal() or not before < int(index[:30]) < len(row) + first:
+            raise ValueError(f"after feature {before}: {pair[:30]!r} is not the next index:value")
+        before = int(index)
+        row[before - first] = number = cells.any_number(value)
+        if number != number:
+            raise ValueError(cells.fault(before, value).replace("column", "feature", 1))
+    if not sparse and before < len(row) + first - 1:
+        raise ValueError(f"feature {before + 1}: the row stops short of the others' {len(row)} (it is cut)")

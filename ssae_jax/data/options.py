@@ -1,0 +1,53 @@
+"""What the user says about how to read, and what the readers say back."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ssae_jax.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    label: str = ""  # the class column
+    group: str = ""  # the column whose rows belong together
+    ignore: tuple[str, ...] = ()  # columns that are not features
+    keep: tuple[str, ...] = ()  # features that look like an index, a time or a dose
+    metadata: str = ""  # a table to join by file name
+    recordings: bool = False  # each file is one exposure of a sensor array
+    ambient: bool = False  # a recording's temperature, humidity and such are channels too
+    skip_bad_rows: bool = False
+
+
+class FaultError(InputError):
+    """A row or a file that `--skip-bad-rows` would pass over."""
+
+
+class NoDataError(InputError):
+    """A file with no table of numbers in it. In a folder, it is a stray one."""
+
+
+@dataclass
+class Notes:
+    """The messages of one reading, however many files and chunks it has."""
+
+    skip_bad_rows: bool = False
+    said: set[str] = field(default_factory=set)
+
+    def once(self, topic: str, message: str) -> None:
+        if topic not in self.said:
+            self.said.add(topic)
+            log.warning("%s", message)
+
+    def fault(self, message: str) -> None:
+        if not self.skip_bad_rows:
+            raise FaultError(f"{message}; mend it, or go on without it with --skip-bad-rows")
+        log.warning("Skipped %s", message)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Users' names on one short line, with no control characters."""
+    texts = ["".join(c if c.isprintable() else " " for c in str(name)[:60]) for name in names]
+    return ", ".join(texts if len(texts) <= most else [*texts[: most - 1], "…", texts[-1]])

@@ -1,0 +1,213 @@
+"""Where a table's header and data are, and which way its spectra run. Judged on its first rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ssae_jax.data import cells, columns, units
+from ssae_jax.data.cells import Row
+from ssae_jax.data.options import NoDataError, Options
+from ssae_jax.data.samples import Layout
+
+AXIS_NAME = re.compile(r"(?i)wave[ _]?(n|l)|wellenl|^x$|^x[ _-]?(axis|data|values?)$|^freq(uency)?$")
+# 739.5, 739,5 cm-1, 8.1 µm, and X739.5 as R writes it
+POSITION = re.compile(
+    r"(?i)(x|wn|wl|wavenumber|wavelength|cm|nm)?[ _]?(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(.*)"
+)
+
+
+def position(name: str) -> float:
+    """The place on the axis that a column's name gives, or NaN."""
+    match = POSITION.fullmatch(name)
+    plain = match and (not match[3] or (len(match[3]) < 9 and units.named(match[3], units.AXIS_UNITS)))
+    return cells.any_number(match[2]) if match and plain else np.nan
+
+
+def names_axis(name: str) -> bool:
+    return bool(AXIS_NAME.search(name) or units.named(name, units.AXIS_UNITS)) and np.isnan(position(name))
+
+
+def is_ordered(x: np.ndarray) -> bool:
+    return len(x) > 1 and abs(np.sign(np.diff(x)).mean()) >= 0.9
+
+
+def is_infrared(x: np.ndarray) -> bool:
+    """Whether `x` is unlike the usual sample numbers, times and doses, and like wavenumbers."""
+    return len(x) >= 8 and x.min() >= 200 and 400 <= x.max() <= 30_000
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first rows of a table."""
+
+    path: Path
+    rows: list[Row]
+
+    @cached_property
+    def parsed(self) -> list[np.ndarray]:
+        return [np.array([cells.any_number(cell) for cell in row.cells]) for row in self.rows]
+
+    @cached_property
+    def body(self) -> list[int]:
+        """Later rows of the usual width, which are surely data."""
+        later = range(len(self.rows) // 2, len(self.rows))
+        counts = {place: np.isfinite(self.parsed[place]).sum() for place in later}
+        widths: Counter[int] = Counter()
+        for place, count in counts.items():
+            widths[len(self.rows[place].cells)] += count
+        if not any(counts.values()):
+            cause = "has no rows of numbers" if self.rows else "is empty"
+            raise NoDataError(f"{self.path}: {cause}")
+        return [p for p in later if counts[p] and len(self.rows[p].cells) == widths.most_common(1)[0][0]]
+
+    @cached_property
+    def width(self) -> int:
+        return len(self.rows[self.body[0]].cells)
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """(rows, width), NaN where a cell is no number."""
+        padding = np.full(self.width, np.nan)
+        return np.array([np.r_[row, padding][: self.width] for row in self.parsed])
+
+    @cached_property
+    def numeric(self) -> np.ndarray:
+        return np.isfinite(self.numbers[self.body]).mean(axis=0) >= 0.5
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """For each column of the widest row, whether the body has anything in it."""
+        filled = np.zeros(max(len(row.cells) for row in self.rows) + 1, dtype=bool)
+        filled[: self.width] = self.numeric
+        for column in np.flatnonzero(~self.numeric):
+            filled[column] = any(cells.text(self.rows[place].cells[column]) for place in self.body)
+        return filled
+
+    @cached_property
+    def first(self) -> int:
+        """The first row that is mostly numbers: data, or a header of numbers."""
+        return int(np.argmax(np.isfinite(self.numbers[:, self.numeric]).sum(axis=1) > self.numeric.sum() / 2))
+
+    @cached_property
+    def decimal(self) -> str:
+        some = self.body[:: len(self.body) * self.width // 5000 + 1]
+        return cells.decimal_mark([self.rows[p].cells[c] for p in some for c in np.flatnonzero(self.numeric)])
+
+    def texts(self, place: int) -> list[str]:
+        """A row's cells, at least `width` of them."""
+        row = self.rows[place].cells
+        return [*map(cells.text, row), *[""] * (self.width - len(row))]
+
+
+def header_row(head: Head, options: Options) -> int | None:
+    """The row that names the columns, if there is one."""
+
+    def names(place: int) -> int:
+        return len(set(filter(None, head.texts(place))))
+
+    wide = [
+        place for place in range(head.first) if names(place) > head.numeric.sum() / 2 and names(place) > 1
+    ]
+    wide = [place for place in wide if np.isfinite(head.numbers[place, head.numeric]).mean() < 0.5]
+    wide = [
+        place for place in wide if len(head.rows[place].cells) >= head.width - 1 or place == head.first - 1
+    ]
+    named = max(reversed(wide), key=lambda place: names(place) - is_unit_row(head, place), default=None)
+    for place in range(head.first, min(head.first + 2, len(head.rows)))[::-1]:
+        x = head.numbers[place][np.isfinite(head.numbers[place])]
+        grid = units.is_even(x if len(x) < 16 else np.sort(x)) and x.min() >= 0
+        if (grid or is_ordered(x)) and is_infrared(x) and len(x) >= 16 and np.ptp(x) > 0.02 * x.max():
+            above = head.numbers[head.first][np.isfinite(head.numbers[head.first])]
+            if place == head.first or units.is_counter(above):
+                return place
+    known = {columns.key(name) for name in (*columns.CLASS_NAMES, options.label, options.group) if name}
+    is_named = any(columns.key(cell) in known for cell in head.texts(head.first))
+    if named is None and (grid or is_named or (len(x) > 1 and (x == np.arange(len(x))).all())):
+        return head.first
+    return named
+
+
+def is_unit_row(head: Head, place: int) -> bool:
+    """Whether a row has units or dashes over the numbers, and no sample's name beside them."""
+    texts = np.array(head.texts(place)[: head.width], dtype=object)
+    if np.isfinite(head.numbers[place]).any() or max(map(len, texts)) > 16:
+        return False
+    filled = np.array([bool(text.strip("-")) for text in texts])
+    bracketed = all(re.fullmatch(r"[(\[].*[)\]]", text) for text in texts[filled])
+    real = [text for text in texts[head.numeric] if not cells.MISSING.fullmatch(text)]
+    repeated = len(set(real)) < len(real) or not filled[head.numeric].all()
+    return bracketed or (repeated and (bool(real) or not filled[~head.numeric].any()))
+
+
+def has_row_names(head: Head) -> bool:
+    """Whether the first column could be row names, over which R's `write.table` puts no header cell."""
+    names = [head.texts(place)[0] for place in head.body]
+    counted = (np.diff(head.numbers[head.body, 0]) == 1).all()
+    return (
+        len(set(names)) == len(names) > 1 and head.filled[head.width - 1] and (counted or not head.numeric[0])
+    )
+
+
+def axis_column(head: Head, options: Options, layout: Layout | None) -> int | None:
+    """The column that holds the axis, in a table where each other column is a spectrum."""
+    if options.recordings or (layout and layout.names) or head.numeric.sum() < 2:
+        return None
+    header = header_row(head, options)
+    across = np.array([position(name) for name in head.texts(header)] if header is not None else [])
+    across = across[np.isfinite(across)]
+    numeric = np.flatnonzero(head.numeric)
+    for column in dict.fromkeys([*numeric[:2], *numeric[-2:]]):
+        x = head.numbers[head.body, column]
+        x = x[np.isfinite(x)]
+        start = data_start(head, column)
+        titles = [head.texts(place)[column] for place in range(start)][-4:]
+        if any(map(names_axis, titles[-2:])) and len(x) > 1 and np.ptp(x) > 0:
+            if is_infrared(across) and not is_infrared(x) and (len(across) > len(x) or not is_ordered(x)):
+                continue  # the corner names the header
+            if is_ordered(x) or any("wave" in title.lower() for title in titles):
+                return column
+        headers = [place for place in range(start) if head.texts(place)[numeric[numeric != column][0]]]
+        name = head.texts(headers[-1])[column] if headers else ""
+        regular = units.is_even(x) or (is_ordered(x) and is_infrared(x) and len(numeric) == 2 and column == 0)
+        if len(x) < 8 or not regular or not units.axis_unit(np.sort(x)) or is_count(head, column):
+            continue
+        if len(across) >= 8 and not units.is_counter(across) and (is_infrared(across) or not is_infrared(x)):
+            continue
+        others = [cell for place in headers[-1:] for cell in np.delete(head.texts(place), column) if cell]
+        if any(columns.find(known, others) for known in (*columns.CLASS_NAMES, options.label) if known):
+            continue
+        surely = layout is not None or len(headers) > 1 or len(set(others)) < len(others)
+        if not name or surely or not (columns.is_bookkeeping(name) and is_whole_or_small(x)):
+            return column
+    return None
+
+
+def is_whole_or_small(x: np.ndarray) -> bool:
+    return bool((x % 1 == 0).all()) or not is_infrared(x)
+
+
+def is_count(head: Head, column: int) -> bool:
+    """Whether a column numbers the rows, or runs from about zero as a clock does."""
+    x = head.numbers[data_start(head, column) :, column]
+    x = x[np.isfinite(x)]
+    return bool(0 <= x[0] <= 1.01 * (x[1] - x[0]))
+
+
+def data_start(head: Head, column: int) -> int:
+    """The first row of data, if `column` is the axis. Numbers above it that are out of step are headers."""
+    x = head.numbers[:, column]
+    full = [len(row.cells) == head.width for row in head.rows] | (np.isfinite(head.numbers).sum(axis=1) > 1)
+    places = np.flatnonzero(np.isfinite(x) & full)
+    steps = np.diff(x[places])
+    usual = np.median(steps) if len(steps) else 0
+    fitting = (steps * usual > 0) & (np.abs(steps) < 20 * abs(usual))
+    return int(places[np.argmax(fitting[:5])] if len(steps) else places[0])
+
+
+def stated(texts: list[str], table: dict[str, str]) -> str:
+    """The last of `texts` that names one of these units."""
+    return next((text for text in reversed(texts) if units.named(text, table)), "")
