@@ -27,12 +27,15 @@ class Dropout(NamedTuple):
     rates: jax.Array  # (encoder, classifier)
 
 
-def drop(x: jax.Array, key: jax.Array, rate: jax.Array) -> jax.Array:
-    """Inverted dropout on 8 random bits a unit, so the rate is rounded to a multiple of 1/256."""
-    words = jax.random.bits(key, (-(-x.size // 4),), jnp.uint32)
-    draws = jax.lax.bitcast_convert_type(words, jnp.uint8).ravel()[: x.size].reshape(x.shape)
-    cut = jnp.floor(rate * 256 + 0.5)
-    return x * jnp.where(draws >= cut.astype(jnp.uint8), 256 / (256 - cut), 0)
+def drop(x: jax.Array, salt: jax.Array, rate: jax.Array) -> jax.Array:
+    """Inverted dropout. A unit's draw is MurmurHash3's mix of its place and the random uint32 `salt`.
+
+    Unlike JAX's generator, this fuses with the arithmetic around it, and so costs next to nothing.
+    """
+    bits = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape) * np.uint32(0x9E3779B9) + salt
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        bits = (bits ^ (bits >> shift)) * np.uint32(factor)
+    return x * jnp.where((bits >> 8).astype(jnp.int32) >= (rate * 2**24).astype(jnp.int32), 1 / (1 - rate), 0)
 
 
 class SSAE(nn.Module):
@@ -71,7 +74,7 @@ class SSAE(nn.Module):
         x = nn.leaky_relu(x)
         if dropout is None or slot is None:
             return x
-        return drop(x, jax.random.fold_in(dropout.key, slot), dropout.rates[slot])
+        return drop(x, jax.random.key_data(dropout.key)[slot], dropout.rates[slot])
 
 
 def initial_weights(network: nn.Module, columns: int, rng: np.random.Generator) -> Weights:

@@ -34,10 +34,7 @@ SEARCHED = (
     "train.learning_rate",
     "loss.alpha",
 )
-BESIDE_THE_POINT = (
-    *("workdir", "class_names", "data.", "answers.", "compare.", "simulate.", "drift.", "train.checkpoint"),
-    *("search.trials", "search.together", "search.heartbeat"),
-)
+PACING = ("train.checkpoint_seconds", "search.trials", "search.together", "search.heartbeat_seconds")
 
 
 def network_space(config: ConfigDict, keys: Sequence[str] = SEARCHED) -> Space:
@@ -57,7 +54,9 @@ def network_space(config: ConfigDict, keys: Sequence[str] = SEARCHED) -> Space:
 
 def study_name(config: ConfigDict, rows: Rows) -> str:
     """A name that changes with whatever would change a trial's loss, so that unlike trials never mix."""
-    settings = {key: value for key, value in configs.leaves(config.to_dict()) if not key.startswith(BESIDE_THE_POINT)}
+    sections = ("seed", "front", "network", "loss", "train", "search", config.front)
+    leaves = configs.leaves(config.to_dict())
+    settings = {key: value for key, value in leaves if key.startswith(sections) and key not in PACING}
     return "ssae-" + digest((json.dumps(settings, sort_keys=True), rows))[:12]
 
 

@@ -1,0 +1,60 @@
+"""The FTIR paper's network and search in ordinary PyTorch, for `speed.py` to time. Needs `torch==2.13.0`."""
+
+import numpy as np
+import optuna
+import torch
+from sklearn.model_selection import StratifiedKFold
+from torch import nn
+from torch.nn import functional
+
+
+def block(inputs, outputs):
+    return nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.LeakyReLU()
+
+
+class SSAE(nn.Module):
+    def __init__(self, columns, classes, settings):
+        super().__init__()
+        hidden, latent, head = (settings[f"network.{name}"] for name in ("hidden", "latent", "head"))
+        first, second = (nn.Dropout(settings[f"train.{name}_dropout"]) for name in ("encoder", "head"))
+        self.encoder = nn.Sequential(*block(columns, hidden), first, nn.Linear(hidden, latent), nn.Sigmoid())
+        self.decoder = nn.Sequential(*block(latent, hidden), nn.Linear(hidden, columns), nn.Tanh())
+        self.classifier = nn.Sequential(*block(latent, head), second, nn.Linear(head, classes))
+
+    def forward(self, x):
+        latent = self.encoder(x)
+        return self.decoder(latent), self.classifier(latent)
+
+
+def fit(inputs, labels, settings, seed, epochs=100, batch_size=1024):
+    torch.manual_seed(seed)
+    inputs, labels, alpha = torch.as_tensor(inputs), torch.as_tensor(labels), settings["loss.alpha"]
+    model = SSAE(inputs.shape[1], int(labels.max()) + 1, settings)
+    optimiser = torch.optim.Adam(model.parameters(), settings["train.learning_rate"])
+    for _ in range(epochs):
+        for batch in torch.randperm(len(inputs)).split(batch_size):
+            x = inputs[batch]
+            reconstruction, logits = model(x)
+            error = functional.mse_loss(reconstruction, x, reduction="sum") / len(x)
+            optimiser.zero_grad()
+            ((1 - alpha) * error + alpha * functional.cross_entropy(logits, labels[batch])).backward()
+            optimiser.step()
+    return model.eval()
+
+
+@torch.no_grad()
+def logits(model, inputs):
+    return model(torch.as_tensor(inputs))[1]
+
+
+def search(inputs, labels, space, trials, seed):
+    """The best settings, and their mean validation cross-entropy."""
+    folds = list(StratifiedKFold(3, shuffle=True, random_state=seed).split(inputs, labels))
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    for _ in range(trials):
+        trial, losses = study.ask(space), []
+        for inside, held in folds:
+            model = fit(inputs[inside], labels[inside], trial.params, seed)
+            losses.append(functional.cross_entropy(logits(model, inputs[held]), torch.as_tensor(labels[held])))
+        study.tell(trial, float(np.mean(losses)))
+    return study.best_params, study.best_value
