@@ -6,8 +6,9 @@ from dataclasses import replace
 from ssae_jax.commands.inputs import reading_options
 from ssae_jax.commands.outputs import output_path
 from ssae_jax.data.columns import find
+from ssae_jax.data.frames import moving_average
 from ssae_jax.data.read import read
-from ssae_jax.data.write import moving_average, to_table, write_csv
+from ssae_jax.data.write import to_table, write_csv
 
 
 def main(args: Namespace) -> None:

@@ -19,8 +19,9 @@ from ssae_jax.errors import InputError
 SHEETS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 ARRAYS = {".npy", ".npz"}
 MISSING = re.compile(r"(?i)|nan|n/a|(?-i:NA|na)|null|\?|-+|#[A-Z/0]+[!?]?(?<=[!?A])")
-OVERFLOW = re.compile(r"(?i)|[+-]?(nan|inf|ovf)")  # what a logger writes when a sensor gives no reading
+OVERFLOW = re.compile(r"(?i)[+-]?(nan|inf|ovf)")  # what a logger writes when a sensor gives no reading
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # or three decimals
+GROUPED = re.compile(r"[+-]?\d{1,3}(?:([., '\xa0\u202f])\d{3})+(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 SPACED = re.compile(r"\s*(\w+ +)?([+-]?\d[\d.,eE+-]*(?<!,) +)+[+-]?\d[\d.,eE+-]*\s*")
 
 
@@ -40,26 +41,29 @@ def text(cell: Any) -> str:
 def any_number(cell: Any) -> float:
     """The cell's number, with a decimal point or comma, or NaN."""
     try:
-        value = float(cell.replace(",", ".").replace("_", "!") if isinstance(cell, str) else cell)
+        value = float(
+            cell.replace(",", ".").replace("_", "!").replace("−", "-") if isinstance(cell, str) else cell
+        )
     except (ValueError, TypeError):
-        return math.nan
+        grouped = isinstance(cell, str) and GROUPED.fullmatch(cell.strip())
+        return any_number(cell.replace(grouped[1], "")) if grouped else math.nan
     return value if math.isfinite(value) else math.nan
 
 
 def number(cell: Any, decimal: str) -> float:
-    """The cell's number in a file whose decimal mark is `decimal`; NaN if there is none or it is ambiguous."""
-    cell = text(cell).replace("−", "-")
-    if re.fullmatch(r"[+-]?\d{1,3}(?:([., '\xa0\u202f])\d{3})+(?!\1)[.,]\d+", cell):  # 1,234.5 or 1.234,5
-        return any_number(re.sub(r"[., '\xa0\u202f](?=.*[.,])", "", cell))
+    """The cell's number in a file whose decimal mark is `decimal`; NaN if it has none or is ambiguous."""
+    cell = text(cell)
     return math.nan if THOUSANDS.fullmatch(cell) and decimal not in cell else any_number(cell)
 
 
 def decimal_mark(cells: list[Any]) -> str:
-    """The mark that these numbers use. 1,234 among whole numbers does not show that it is a comma."""
+    """The mark that these numbers use. One like 1,234 shows nothing, unless nearly all are like that."""
     cells = [cell.strip() for cell in cells if isinstance(cell, str)]
-    commas = [cell for cell in cells if cell.rfind(",") > cell.rfind(".")]
-    sure = len(commas) > 0.8 * len(cells) or not all(map(THOUSANDS.fullmatch, commas))
-    return "," if sure and len(commas) > sum(cell.rfind(".") > cell.rfind(",") for cell in cells) else "."
+    sure = [cell for cell in cells if not THOUSANDS.fullmatch(cell)]
+    lead = sum(np.sign(cell.rfind(",") - cell.rfind(".")) for cell in sure)
+    return (
+        "," if lead > 0 or sum("," in cell and "." not in cell for cell in cells) > 0.8 * len(cells) else "."
+    )
 
 
 def to_numbers(cells: list[Any], decimal: str) -> np.ndarray:
@@ -196,7 +200,7 @@ def sheet_rows(path: Path, notes: Notes) -> Iterator[Row]:
 
 
 def array_rows(path: Path) -> Iterator[Row]:
-    """A matrix, or an archive with a matrix, perhaps its axis or column names, and a vector for each column more."""
+    """A matrix. An archive may add its axis or column names, and vectors of metadata."""
     loaded = np.load(path, mmap_mode="r", allow_pickle=False)
     arrays = {"": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     matrices = [array for array in arrays.values() if array.ndim == 2 or array.dtype.names]

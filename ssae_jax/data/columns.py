@@ -76,17 +76,18 @@ def is_ambient(name: str) -> bool:
 
 
 def counts_rows(values: np.ndarray) -> np.ndarray:
-    """For each column, whether it is an index or a clock: it only rises, or it is a shuffled count."""
-    steps, sorted_steps = np.diff(values, axis=0), np.diff(np.sort(values, axis=0), axis=0)
-    counter = (sorted_steps == 1).all(axis=0) & (len(values) >= 8)
-    clock = (steps > 0).all(axis=0) & (len(values) >= 30)
-    found = (
-        counter | clock | (values.min(axis=0) > 1e9) & (np.ptp(values, axis=0) > 0) & (steps >= 0).all(axis=0)
+    """For each column, whether it is an index or a clock: it moves in even steps, or holds Unix times."""
+    if len(values) < 8:
+        return np.zeros(values.shape[1], dtype=bool)
+    low, high = np.percentile(np.diff(np.sort(values, axis=0), axis=0), [10, 90], axis=0)
+    even = (low > 0) & (high < 1.5 * low)
+    unix = (
+        (values.min(axis=0) > 1e9) & (np.ptp(values, axis=0) > 0) & (np.diff(values, axis=0) >= 0).all(axis=0)
     )
-    return found & (found.mean() <= 0.5)
+    return (even | unix) & (np.mean(even | unix) <= 0.5)
 
 
 def is_setting(values: np.ndarray) -> np.ndarray:
-    """For each column, whether it takes a few set values, as a dose or a class does, while the others vary."""
+    """For each column, whether it takes a few set values, as a dose does, while the others vary."""
     kinds = 1 + (np.diff(np.sort(values, axis=0), axis=0) != 0).sum(axis=0)
     return (kinds > 1) & (kinds <= min(50, len(values) / 4)) & (np.median(kinds) > 0.8 * len(values))

@@ -87,26 +87,25 @@ def check_coverage(source: str, axis: np.ndarray, new_axis: np.ndarray) -> None:
 
 
 def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
-    """The values in the model's unit. Only a unit that the file states is converted; a guess can only refuse."""
+    """The values in the model's unit. A stated unit is converted; a guessed one can only refuse."""
     values, stated, wanted = samples.values, samples.layout.unit, layout.unit or layout.looks
     axis = np.array(samples.layout.axis)
     inside = values[:: len(values) // 200 + 1, (axis >= layout.axis[0]) & (axis <= layout.axis[-1])]
     if not wanted or not inside.size:
         return values
-    where = f"{samples.source[0]}: the model takes {wanted} spectra, and"
+    where = f"{samples.source[0]}: {wanted} spectra are needed, and"
     if stated != wanted and {stated, wanted} <= units.CONVERTIBLE:
         if not units.could_be(values, stated):
             raise FaultError(f"{where} this says {stated} but its values are near {np.median(values):.3g}")
         return units.convert(values, stated, wanted)
     seen = units.apparent_unit(inside)
-    if seen == "interferogram" != wanted:
+    if seen == "interferogram" != wanted and not stated:
         raise FaultError(f"{where} this looks like an interferogram")
     if stated not in ("", wanted) and (layout.unit or seen != wanted):
         raise FaultError(f"{where} this is in {stated if stated != 'other' else 'another unit'}")
     if (not stated and seen not in ("", wanted) and wanted != "other") or not units.could_be(inside, wanted):
         looks = f"looks like {seen}" if seen not in ("", "other", wanted) else "is in another unit"
-        hint = f"; convert it, or state its unit in the header or a column {units.VALUE_COLUMN}"
-        raise FaultError(
-            f"{where} this {looks} (values near {np.median(inside):.3g}){hint * (wanted in units.CONVERTIBLE)}"
-        )
+        if wanted in units.CONVERTIBLE and seen in units.CONVERTIBLE:
+            looks += f"; convert it, or state its unit in the header or in a column {units.VALUE_COLUMN}"
+        raise FaultError(f"{where} this, with values near {np.median(inside):.3g}, {looks}")
     return values

@@ -7,8 +7,8 @@ import numpy as np
 
 from ssae_jax.data import cells, columns, shape, units
 from ssae_jax.data.limits import check_size
-from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
-from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.data.options import FaultError, Notes, Options, listed
+from ssae_jax.data.samples import Layout, Samples, canonical
 from ssae_jax.errors import InputError
 
 # A number, perhaps with its unit typed after it
@@ -19,7 +19,7 @@ NUMBERISH = re.compile(r"[+−-]?[\d.,' \xa0]*\d(e[+-]?\d+)?( *%| +[^\W\d]{1,4}|
 class Choice:
     places: list[int]  # in the order of the layout
     layout: Layout
-    overflows: bool = False  # a cell may be empty, `nan` or `ovf`, as a recording's may
+    recording: bool = False
 
 
 def choose(
@@ -44,6 +44,8 @@ def choose(
     x = x[np.isfinite(x)]
     prefixed = any(names[place][0].isalpha() for place in on_axis)
     if len(x) >= (16 if prefixed else 2) and not options.recordings and not units.is_counter(x):
+        for place in set(free) & {near for at in on_axis for near in (at - 1, at + 1)} - set(on_axis):
+            check_not_a_point(head, place, names[place])
         return by_position(head, start, names, on_axis, x)
 
     places = numeric_columns(head, start, names, free, options)
@@ -60,7 +62,7 @@ def choose(
         cause = (
             "no column of numbers that could be a feature" if named else "no wavenumber axis and no header"
         )
-        raise NoDataError(f"{head.path}: has {cause}; its columns are {listed(names)}")
+        raise FaultError(f"{head.path}: has {cause}; its columns are {listed(names)}")
     if layout and not options.recordings and (not named or units.is_counter(x)):
         # Without names, only the order can say which column is which.
         known = np.nan_to_num(head.numbers[start:, places])
@@ -69,7 +71,7 @@ def choose(
             if len(candidate) == len(layout.columns):
                 notes.once("order", f"{head.path}: has no column names; they are taken in the model's order")
                 return Choice(candidate, replace(layout, unit="", looks=""))
-    return replace(by_name(head, names, places), overflows=options.recordings)
+    return replace(by_name(head, names, places), recording=options.recordings)
 
 
 def by_name(head: shape.Head, names: list[str], places: list[int]) -> Choice:
@@ -80,8 +82,26 @@ def by_name(head: shape.Head, names: list[str], places: list[int]) -> Choice:
     return Choice(places, Layout(names=tuple(chosen)))
 
 
+def check_not_a_point(head: shape.Head, place: int, name: str) -> None:
+    """A column of measurements beside the spectra, under a damaged name, would vanish into the metadata."""
+    damaged = cells.MISSING.fullmatch(name) or re.search(
+        r"(?i)^(unnamed|-?inf)\b|\d[.,]\d|^\S+ \d{3,}$", canonical(name)
+    )
+    if (
+        damaged
+        and place < head.width
+        and head.numeric[place]
+        and (head.numbers[head.body, place] % 1 > 0).any()
+    ):
+        raise InputError(
+            f"{head.path}: header, column {place + 1}: {name!r} is not a wavenumber; mend it or --ignore it"
+        )
+
+
 def by_position(head: shape.Head, start: int, names: list[str], places: list[int], x: np.ndarray) -> Choice:
     check_size(head.path, len(x), "points in a spectrum")
+    if x.max() > 100:  # 999, then 1,000
+        x = np.where([bool(cells.THOUSANDS.fullmatch(names[p])) for p in places] & (x < 20), x * 1000, x)
     if len(set(x)) < len(x):
         raise InputError(
             f"{head.path}: more than one column is named {np.sort(x)[np.diff(np.sort(x)).argmin()]:g}"
@@ -129,11 +149,12 @@ def without_bookkeeping(samples: Samples, options: Options, headerless: bool) ->
     names = np.array(samples.layout.names, dtype=object)
     suspect = ~np.array(columns.families(names.tolist()))
     if headerless:
-        suspect[[0, 1, -1]] = True
+        suspect[:2] = suspect[-1] = True
     suspect &= [not columns.find(name, options.keep) for name in names]
     if not suspect.any():
         return samples
-    out = suspect & (columns.counts_rows(samples.values) | columns.is_setting(samples.values))
+    settings = False if options.recordings else columns.is_setting(samples.values)
+    out = suspect & (columns.counts_rows(samples.values) | settings)
     moved = {
         name: list(map(cells.text, column))
         for name, column in zip(names[out], samples.values.T[out].tolist(), strict=True)

@@ -3,12 +3,14 @@
 scikit-learn's reader takes neither that label nor a file in parts, and names no line for a fault.
 """
 
+import math
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,38 +40,48 @@ def is_libsvm(path: Path) -> bool:
     return 2 * sum(pairs) > len(pairs)
 
 
-def survey(path: Path) -> tuple[int, int, int, bool, bool]:
-    """The count of rows, the first and last index, whether rows leave zeros out, and whether the end is cut."""
-    ends: Counter[int] = Counter()
-    last: deque[str] = deque(maxlen=20)
-    first, holes = 1, False
+class Survey(NamedTuple):
+    rows: int
+    first: int  # the lowest index, 0 or 1
+    width: int
+    sparse: bool  # rows leave their zeros out; otherwise a short row is a fault
+    cut: bool  # the file ends inside a number
+
+
+def survey(path: Path) -> Survey:
+    shapes: Counter[tuple[int, int]] = Counter()  # a row's last index, and its count of values
+    ends: deque[str] = deque(maxlen=20)
+    first = 1
     for _, words in records(path):
         first = 0 if words[1:] and words[1].startswith("0:") else first
-        index = words[-1].partition(":")[0]
-        end = int(index[:30]) if ":" in words[-1] and index.isdecimal() else 0
-        holes |= end > len(words)
-        ends[end] += 1
-        last.append(words[-1].partition(":")[2])
-    check_size(path, max(ends), "features")
-    sparse = holes or 2 * ends[max(ends)] < ends.total()
-    return ends.total(), first, max(ends), sparse, cells.ends_mid_number(path, list(last))
+        index, colon, value = words[-1].partition(":")
+        shapes[int(index[:30]) if colon and index.isdecimal() else 0, len(words) - 1] += 1
+        ends.append(value)
+    last = max(shapes)[0]
+    check_size(path, last, "features")
+    width = last + 1 - first
+    sparse = (
+        shapes[last, width] < (0.9 if any(end + 1 - first > n for end, n in shapes) else 0.5) * shapes.total()
+    )
+    return Survey(shapes.total(), first, width, sparse, cells.ends_mid_number(path, list(ends)))
 
 
 def read(path: Path, layout: Layout | None, notes: Notes) -> Iterator[Samples]:
-    count, first, last, sparse, cut = survey(path)
-    width = last + 1 - first
-    if layout and sparse and width < len(layout.names) < 2 * width:  # the last features are zero throughout
-        width = len(layout.names)
+    count, first, width, sparse, cut = survey(path)
     if layout is None:
         check_size(path, count * width, "values in memory")
+    elif layout.names:
+        wanted = len(layout.names)
+        if width != wanted and not (sparse and width < wanted < 2 * width):  # the last ones may all be zero
+            raise FaultError(
+                f"{path}: its rows stop at feature {width} and the model takes {wanted}; "
+                "it is cut, or comes from another array"
+            )
+        width = wanted
     found = Layout(names=tuple(f"f{place + 1}" for place in range(width)))
-    if layout and len(layout.names) == width and layout != found:
+    if layout and layout.names and layout != found:
         notes.once("order", f"{path}: has no column names; they are taken in the model's order")
         found = layout
-    elif layout and layout.names and len(layout.names) != width:
-        raise FaultError(
-            f"{path}: its rows stop at feature {width} and the model takes {len(layout.names)}; it is cut, or from another array"
-        )
     numbered = enumerate(records(path), 1)
     while chunk := list(islice(numbered, CHUNK // width + 1)):
         values, kept = np.zeros((len(chunk), width)), []
@@ -77,7 +89,9 @@ def read(path: Path, layout: Layout | None, notes: Notes) -> Iterator[Samples]:
             try:
                 fill(values[place], words[1:], first, sparse)
                 if cut and number == count:
-                    raise ValueError(f"feature {last}: the file is cut inside a number")
+                    raise ValueError("the file is cut inside a number")
+                if not sparse and len(words) <= width:
+                    notes.once("hole", f"{path}: row {number} leaves out a feature, which counts as zero")
                 kept.append(place)
             except ValueError as error:
                 notes.fault(f"{path}: row {number} (line {line}), {error}")
@@ -99,7 +113,7 @@ def fill(row: np.ndarray, pairs: list[str], first: int, sparse: bool) -> None:
             raise ValueError(f"after feature {before}: {pair[:30]!r} is not the next index:value")
         before = int(index)
         row[before - first] = number = cells.any_number(value)
-        if number != number:
+        if math.isnan(number):
             raise ValueError(cells.fault(before, value).replace("column", "feature", 1))
     if not sparse and before < len(row) + first - 1:
         raise ValueError(f"feature {before + 1}: the row stops short of the others' {len(row)} (it is cut)")

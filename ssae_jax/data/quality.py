@@ -31,18 +31,21 @@ def unusable(values: np.ndarray, layout: Layout) -> np.ndarray:
 
 def bands_outside(values: np.ndarray, axis: np.ndarray, seen: np.ndarray, unit: str) -> float | None:
     """The place of a band beyond the range `seen` that is far above the noise and any band within it."""
+    grid = np.arange(axis[0], axis[-1], max(STEP, np.ptp(axis) / 2000))
     margin = 0.02 * np.ptp(axis) + 2 * STEP  # a detector's ends are all noise
-    grid = np.arange(axis[0] + margin, axis[-1] - margin, max(STEP, np.ptp(axis) / 2000))
+    ignored = (*CARBON_DIOXIDE, (0, axis[0] + margin), (axis[-1] - margin, np.inf))
     inside = (grid >= seen[0]) & (grid <= seen[-1])
-    outside = ~inside & ~np.any([(grid > low) & (grid < high) for low, high in CARBON_DIOXIDE], axis=0)
+    outside = ~inside & ~np.any([(grid >= low) & (grid <= high) for low, high in ignored], axis=0)
     if len(grid) < 16 or not outside.any():
         return None
-    from scipy.ndimage import median_filter
+    from scipy.ndimage import maximum_filter, median_filter
 
     for row in resample(values, axis, grid):
-        height = np.abs(row - median_filter(row, 51, mode="nearest"))
+        swing = row - median_filter(row, 51, mode="mirror")
+        height = np.abs(swing)
+        both_ways = np.minimum(maximum_filter(swing, 21), maximum_filter(-swing, 21))  # as noise goes
         noise = median_filter(np.abs(np.diff(row, prepend=row[0])), 31, mode="mirror")
         bar = np.maximum(10 * noise, max(3 * height[inside].max(initial=0), FAINTEST.get(unit, 0)))
-        if (strong := outside & (height > bar)).any():
+        if (strong := outside & (height > np.maximum(bar, 4 * both_ways))).any():
             return float(grid[np.argmax(height * strong)])
     return None

@@ -1,18 +1,18 @@
 """Every command's way to its data: a file, a folder or a glob in, `Samples` out."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ssae_jax.data import classes, columns, formats, libsvm, recordings, shape, spectra, tables, units
-from ssae_jax.data.conform import conform, span
+from ssae_jax.data import classes, columns, formats, libsvm, recordings, shape, spectra, tables
+from ssae_jax.data.conform import conform
 from ssae_jax.data.features import without_bookkeeping
 from ssae_jax.data.files import Files, Index
 from ssae_jax.data.limits import check_size
-from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
+from ssae_jax.data.merge import merge
+from ssae_jax.data.options import FaultError, NoDataError, Notes, Options
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.summary import Summary
 from ssae_jax.errors import InputError
@@ -29,8 +29,8 @@ def read(data: str | Path, options: Options | None = None, layout: Layout | None
     for part in reading.parts():
         parts.append(part)
         check_size(data, size := size + part.values.size, "values in memory")
-    samples = reading.finish(concatenate(parts) if layout else reading.merge(parts))
-    reading.summary.say(samples.layout, training=layout is None)
+    samples = reading.finish(concatenate(parts) if layout else reading.join(parts))
+    reading.summary.say(samples.layout)
     return samples
 
 
@@ -45,7 +45,7 @@ def read_chunks(data: str | Path, options: Options, layout: Layout) -> Iterator[
             parts, size = [], 0
     if parts:
         yield reading.finish(concatenate(parts))
-    reading.summary.say(layout, training=False)
+    reading.summary.say(layout)
 
 
 class Reading:
@@ -73,7 +73,7 @@ class Reading:
             except NoDataError as error:
                 if len(self.files.paths) == 1:
                     raise
-                if path.suffix.lower() in (".csv", ".dpt") and "is empty" in str(error):
+                if not path.stat().st_size and path.suffix.lower() != ".txt":  # a failed export
                     self.notes.fault(str(error))
                 self.summary.strays.append(path)
             except FaultError as error:
@@ -90,14 +90,17 @@ class Reading:
         if libsvm.is_libsvm(path):
             return libsvm.read(path, self.layout, self.notes)
         head, rest = tables.open_table(path, self.notes)
-        if self.files.root and self.files.are_listed_in(head):
-            raise NoDataError(f"{path}: lists other files")
+        if len(self.files.paths) > 1 and (
+            self.files.are_listed_in(head) or (path.suffix.lower() == ".txt" and head.is_prose())
+        ):
+            raise NoDataError(f"{path}: is about other files")
         options = self.options
         if self.recipe:  # a table of ready features is welcome too
             ready = any(columns.find(self.recipe.names[0], head.texts(place)) for place in range(head.first))
             options = replace(options, recordings=not ready)
         if (axis := shape.axis_column(head, options, self.layout)) is not None:
             return spectra.from_columns(head, rest, axis, self.notes)
+        self.summary.chosen = not self.layout
         self.unnamed |= shape.header_row(head, options) is None
         parts = tables.from_rows(head, rest, options, self.recipe or self.layout, self.notes)
         if not options.recordings:
@@ -122,34 +125,23 @@ class Reading:
             )
             part = replace(part, metadata=own.assign(**(row or dict.fromkeys(self.index.columns, ""))))
         folder = self.files.folder(path)
-        if not classes.class_column(part, self.options) and not (self.index and self.options.label):
-            if folder and not (self.options.label and len(part) > 1):
-                self.summary.folders[folder] += len(part)
-                part = replace(part, metadata=part.metadata.assign(**{self.options.label or "label": folder}))
+        # A missing --label column is a mistake in a table or an index; a file of one sample has no columns.
+        lacking = self.options.label and (self.index or len(part) > 1)
+        if folder and not lacking and not classes.class_column(part, self.options):
+            self.summary.folders[folder] += len(part)
+            part = replace(part, metadata=part.metadata.assign(**{self.options.label or "label": folder}))
         return classes.assign(part, self.options) if self.layout else part
 
-    def merge(self, parts: list[Samples]) -> Samples:
+    def join(self, parts: list[Samples]) -> Samples:
         """Parts that came with no model's layout, in one that they can share."""
         for name in (*self.options.ignore, *self.options.keep):
             if not any(columns.find(name, [*part.metadata, *part.layout.names]) for part in parts):
                 classes.required(parts[0], name, "keep" if name in self.options.keep else "ignore")
         parts = [classes.assign(part, self.options) for part in parts]
-        if len({bool(part.layout.axis) for part in parts}) > 1:
-            one, other = (
-                next(p.source[0] for p in parts if bool(p.layout.axis) == kind) for kind in (True, False)
-            )
-            raise InputError(
-                f"{self.data}: {one} holds spectra and {other} does not; choose one kind with a glob"
-            )
-        if parts[0].layout.axis:
-            return on_common_axis(parts, self.notes)
         self.check_not_recorded(parts)
-        samples = concatenate([conform(part, parts[0].layout) for part in parts])
-        if samples.layout.channels:
-            return replace(
-                samples,
-                layout=replace(samples.layout, moments=int(np.median([p.layout.moments for p in parts]))),
-            )
+        samples = merge(parts, self.notes)
+        if samples.layout.axis or samples.layout.channels:
+            return samples
         return without_bookkeeping(samples, self.options, self.unnamed)
 
     def check_not_recorded(self, parts: list[Samples]) -> None:
@@ -161,43 +153,11 @@ class Reading:
             and (self.summary.folders or not self.options.label)
         ):
             raise InputError(
-                f"{self.data}: these files look like sensor recordings, a row for each moment; add --recordings. "
-                "If each row really is a sample, give the tables a class column and name it with --label"
+                f"{self.data}: these files look like sensor recordings, a row for each moment; add "
+                "--recordings. If each row really is a sample, add a class column and name it with --label"
             )
 
     def finish(self, samples: Samples) -> Samples:
         labels, groups = map(classes.unify, (samples.labels, samples.groups), self.spellings)
         self.summary.add(samples)
         return replace(samples, labels=labels, groups=groups)
-
-
-def on_common_axis(parts: list[Samples], notes: Notes) -> Samples:
-    """Spectra on the axis that most of them have, cut to the range that all cover, and in one unit."""
-    counts: Counter[Layout] = Counter()
-    for part in parts:
-        counts[part.layout] += len(part)
-    layout = counts.most_common(1)[0][0]
-    if len(counts) == 1:
-        samples = concatenate(parts)
-        return replace(
-            samples, layout=replace(layout, looks="" if layout.unit else units.apparent_unit(samples.values))
-        )
-    first, last = (
-        max(parts, key=lambda part: part.layout.axis[0]),
-        min(parts, key=lambda part: part.layout.axis[-1]),
-    )
-    axis = tuple(x for x in layout.axis if first.layout.axis[0] - 1e-3 <= x <= last.layout.axis[-1] + 1e-3)
-    ranges = listed(
-        dict.fromkeys(
-            f"{Path(part.source[0]).name} covers {span(part.layout.axis)}" for part in (first, last)
-        )
-    )
-    if len(axis) < min(8, len(layout.axis)):
-        raise InputError(f"{first.source[0]}: the spectra have no range in common: {ranges}")
-    if len(axis) < 0.98 * len(layout.axis):
-        notes.once("range", f"Only {span(axis)} is in every file, and is used: {ranges}")
-    stated = {own.unit for own in counts} - {""}
-    unit = "absorbance" if "absorbance" in stated else layout.unit or min(stated, default="")
-    looks = "" if unit else units.apparent_unit(next(part for part in parts if part.layout == layout).values)
-    notes.said.add("bands")  # there is no model yet whose answer could mislead
-    return concatenate([conform(part, Layout(axis=axis, unit=unit, looks=looks), notes) for part in parts])

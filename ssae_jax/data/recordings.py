@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ssae_jax.data.columns import is_ambient
 from ssae_jax.data.conform import select
 from ssae_jax.data.options import FaultError, Notes, listed
 from ssae_jax.data.samples import Layout, Samples
@@ -57,14 +58,16 @@ def summarise(moments: Samples, layout: Layout | None, notes: Notes) -> Samples:
         notes.once(f"dead {dead}", f"{path}: {listed(dead)} overflows throughout, and counts as no response")
     row = np.concatenate([features(series) for series in np.where(missing, np.nan, moments.values).T])
     names = tuple(f"{channel}_{kind}" for channel in channels for kind in KINDS)
-    constant = moments.metadata.loc[:, moments.metadata.nunique() == 1]
+    constant = moments.metadata[
+        [name for name, column in moments.metadata.items() if column.nunique() == 1 and not is_ambient(name)]
+    ]
     sample = Samples.of([row], Layout(names, channels=channels, moments=len(moments)), path)
     return replace(sample, metadata=constant.iloc[:1])
 
 
 def looks_recorded(samples: Samples) -> bool:
     """Whether each row is much like the one before, as moments are and separate samples are not."""
-    if len(samples) < 3 * SHORTEST:
+    if len(samples) < 3 * SHORTEST or samples.layout.axis:
         return False
     spread = samples.values.std(axis=0)
     steps = np.abs(np.diff(samples.values, axis=0)).mean(axis=0)

@@ -73,6 +73,8 @@ class Samples:
 
 def concatenate(parts: Sequence[Samples]) -> Samples:
     """Samples of one layout, one part after another."""
-    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS
+    }
     metadata = pd.concat([part.metadata for part in parts], ignore_index=True).fillna("")
     return replace(parts[0], **columns, metadata=metadata)

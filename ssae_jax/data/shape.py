@@ -10,7 +10,7 @@ import numpy as np
 
 from ssae_jax.data import cells, columns, units
 from ssae_jax.data.cells import Row
-from ssae_jax.data.options import NoDataError, Options
+from ssae_jax.data.options import FaultError, NoDataError, Options
 from ssae_jax.data.samples import Layout
 
 AXIS_NAME = re.compile(r"(?i)wave[ _]?(n|l)|wellenl|^x$|^x[ _-]?(axis|data|values?)$|^freq(uency)?$")
@@ -24,7 +24,7 @@ def position(name: str) -> float:
     """The place on the axis that a column's name gives, or NaN."""
     match = POSITION.fullmatch(name)
     plain = match and (not match[3] or (len(match[3]) < 9 and units.named(match[3], units.AXIS_UNITS)))
-    return cells.any_number(match[2]) if match and plain else np.nan
+    return cells.any_number(match[2] if match and plain else name)
 
 
 def names_axis(name: str) -> bool:
@@ -97,6 +97,13 @@ class Head:
         some = self.body[:: len(self.body) * self.width // 5000 + 1]
         return cells.decimal_mark([self.rows[p].cells[c] for p in some for c in np.flatnonzero(self.numeric)])
 
+    def is_prose(self) -> bool:
+        """Whether the few numbers are scattered among words, as in notes."""
+        numbers = sum(np.isfinite(row).sum() for row in self.parsed)
+        return numbers < max(16, 0.25 * sum(map(len, self.parsed))) and not any(
+            np.isfinite(row).mean() > 0.7 for row in self.parsed
+        )
+
     def texts(self, place: int) -> list[str]:
         """A row's cells, at least `width` of them."""
         row = self.rows[place].cells
@@ -163,31 +170,58 @@ def axis_column(head: Head, options: Options, layout: Layout | None) -> int | No
     for column in dict.fromkeys([*numeric[:2], *numeric[-2:]]):
         x = head.numbers[head.body, column]
         x = x[np.isfinite(x)]
-        start = data_start(head, column)
-        titles = [head.texts(place)[column] for place in range(start)][-4:]
-        if any(map(names_axis, titles[-2:])) and len(x) > 1 and np.ptp(x) > 0:
-            if is_infrared(across) and not is_infrared(x) and (len(across) > len(x) or not is_ordered(x)):
-                continue  # the corner names the header
-            if is_ordered(x) or any("wave" in title.lower() for title in titles):
-                return column
-        headers = [place for place in range(start) if head.texts(place)[numeric[numeric != column][0]]]
-        name = head.texts(headers[-1])[column] if headers else ""
-        regular = units.is_even(x) or (is_ordered(x) and is_infrared(x) and len(numeric) == 2 and column == 0)
-        if len(x) < 8 or not regular or not units.axis_unit(np.sort(x)) or is_count(head, column):
-            continue
-        if len(across) >= 8 and not units.is_counter(across) and (is_infrared(across) or not is_infrared(x)):
-            continue
-        others = [cell for place in headers[-1:] for cell in np.delete(head.texts(place), column) if cell]
-        if any(columns.find(known, others) for known in (*columns.CLASS_NAMES, options.label) if known):
-            continue
-        surely = layout is not None or len(headers) > 1 or len(set(others)) < len(others)
-        if not name or surely or not (columns.is_bookkeeping(name) and is_whole_or_small(x)):
+        above = [head.texts(place) for place in range(data_start(head, column))]
+        headers = [row for row in above if row[numeric[numeric != column][0]]]
+        titles = [row[column] for row in above[-2:]]
+        if is_named_axis(head, x, across, titles):
+            return column
+        if is_bare_axis(head, column, x, across) and heads_spectra(headers, column, x, options, layout):
             return column
     return None
 
 
-def is_whole_or_small(x: np.ndarray) -> bool:
-    return bool((x % 1 == 0).all()) or not is_infrared(x)
+def is_named_axis(head: Head, x: np.ndarray, across: np.ndarray, titles: list[str]) -> bool:
+    """A corner cell such as `Wavenumber` may name the column `x` below it, or the row `across`."""
+    if not any(map(names_axis, titles)) or len(set(x)) < 2:
+        return False
+    if is_infrared(across) and not is_infrared(x):
+        return len(across) <= len(x) and is_ordered(x) and not is_serial(x)
+    if is_infrared(across) and is_serial(x) and not is_serial(across):
+        raise FaultError(
+            f"{head.path}: either the header or the first column could be the axis; "
+            "put letters in the samples' names"
+        )
+    return is_ordered(x) or any("wave" in title.lower() for title in titles)
+
+
+def is_bare_axis(head: Head, column: int, x: np.ndarray, across: np.ndarray) -> bool:
+    """Whether the numbers `x` of `column` make a better axis than those `across` the header."""
+    regular = units.is_even(x) or (
+        column == 0 and head.numeric.sum() == 2 and is_ordered(x) and is_infrared(x)
+    )
+    if len(x) < 8 or not regular or not units.axis_unit(np.sort(x)) or is_count(head, column):
+        return False
+    if len(across) < 8 or units.is_counter(across):
+        return True
+    return is_infrared(x) and (not is_infrared(across) or (is_serial(across) and (x % 1 > 0).any()))
+
+
+def heads_spectra(
+    headers: list[list[str]], column: int, x: np.ndarray, options: Options, layout: Layout | None
+) -> bool:
+    """Whether these header rows name spectra, and not features beside an index or a clock."""
+    if not headers or not headers[-1][column]:
+        return not any(columns.find(name, row) for row in headers for name in columns.CLASS_NAMES)
+    others = [cell for place, cell in enumerate(headers[-1]) if cell and place != column]
+    if any(columns.find(name, others) for name in (*columns.CLASS_NAMES, options.label) if name):
+        return False
+    if layout or len(headers) > 1 or len(set(others)) < len(others):
+        return True
+    return not columns.is_bookkeeping(headers[-1][column]) or (is_infrared(x) and (x % 1 > 0).any())
+
+
+def is_serial(x: np.ndarray) -> bool:
+    return bool((np.abs(np.diff(x)) == 1).all())
 
 
 def is_count(head: Head, column: int) -> bool:
@@ -206,6 +240,20 @@ def data_start(head: Head, column: int) -> int:
     usual = np.median(steps) if len(steps) else 0
     fitting = (steps * usual > 0) & (np.abs(steps) < 20 * abs(usual))
     return int(places[np.argmax(fitting[:5])] if len(steps) else places[0])
+
+
+def is_lost_point(head: Head, row: Row, axis: int) -> bool:
+    """Whether a row with no position is damaged data, and not a header or a footer."""
+    if len(row.cells) != head.width:
+        return False
+    others = head.numeric & (np.arange(head.width) != axis)
+    values, known = (
+        np.array(list(map(cells.any_number, row.cells)))[others],
+        head.numbers[head.body][:, others],
+    )
+    name = cells.text(row.cells[axis])
+    damaged = cells.MISSING.fullmatch(name) or re.search(r"(?i)\d{3}|^-?inf", name)
+    return bool(damaged and np.mean((values % 1 > 0) & (np.abs(values) < 3 * np.nanmax(np.abs(known)))) > 0.9)
 
 
 def stated(texts: list[str], table: dict[str, str]) -> str:

@@ -45,6 +45,7 @@ def from_instrument(path: Path, spectra: list[Spectrum]) -> Iterator[Samples]:
 def from_columns(head: shape.Head, rest: Iterator[Row], axis: int, notes: Notes) -> Iterator[Samples]:
     """A table whose column `axis` is the axis. Its header rows are metadata, named by their cell there."""
     start = shape.data_start(head, axis)
+    start -= start > 0 and shape.is_lost_point(head, head.rows[start - 1], axis)
     above = [head.texts(place) for place in range(start)]
     if (
         head.width in (3, 4)
@@ -129,6 +130,8 @@ def read_columns(
             ends.append(row.cells[-1])
             check_size(head.path, len(points) * len(places), "values in memory")
             check_size(head.path, len(points), "points in a spectrum")
+    if footer and shape.is_lost_point(head, footer[0], axis):
+        notes.fault(f"{head.path}: row {footer[0].line}, column {axis + 1}: no position on the axis")
     if cells.ends_mid_number(head.path, list(ends)) and not footer:
         notes.fault(f"{head.path}: row {row.line}, column {head.width}: the file is cut inside a number")
         points.pop()

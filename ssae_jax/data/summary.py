@@ -27,6 +27,7 @@ class Summary:
     unlisted: list[Path] = field(default_factory=list)  # files that `--metadata` lacks
     metadata: dict[str, bool] = field(default_factory=dict)  # for each column, whether it is numeric
     label: str | None = None
+    chosen: bool = False  # the features were picked from a table, and not given by a model
 
     def add(self, samples: Samples) -> None:
         self.count += len(samples)
@@ -35,7 +36,7 @@ class Summary:
         for name in samples.metadata:
             self.metadata.setdefault(name, math.isfinite(cells.any_number(samples.metadata[name].iloc[0])))
 
-    def say(self, layout: Layout, training: bool) -> None:
+    def say(self, layout: Layout) -> None:
         nouns = (
             ("spectrum", "spectra")
             if layout.axis
@@ -48,9 +49,8 @@ class Summary:
             f"Read {self.count:,} {nouns[self.count > 1]} from {files}{self.data}: {self.features(layout)}"
         ]
         if self.folders:
-            parts.append(
-                f"classes from folders: {listed((f'{name} ({n:,})' for name, n in self.folders.items()), 100)}"
-            )
+            counts = (f"{name} ({count:,})" for name, count in self.folders.items())
+            parts.append(f"classes from folders: {listed(counts, 100)}")
         elif self.label:
             parts.append(f"classes from {self.label!r}")
         if others := [name for name in self.metadata if name != self.label]:
@@ -62,7 +62,7 @@ class Summary:
         log.info("%s", "; ".join(parts))
         named = (self.label or "", self.options.group, *self.options.ignore)
         left = [name for name in others if self.metadata[name] and not columns.find(name, named)]
-        if left and training and layout.names and not layout.channels:
+        if left and self.chosen and layout.names and not layout.channels:
             log.warning(
                 "Left out as an index, a time or a dose: %s; --keep makes a feature of one", listed(left, 20)
             )
@@ -89,5 +89,6 @@ class Summary:
         text = f"{len(found.axis):,} points, {span(found.axis)}" + f", {found.unit}" * bool(found.unit)
         unit = layout.unit or layout.looks
         if found.axis != layout.axis:
+            text = "the first with " * (len(self.files) > 1) + text
             text += f", resampled to {len(layout.axis):,} points over {span(layout.axis)}"
         return text + f", as {unit}" * bool(unit and found.unit not in ("", unit))

@@ -72,7 +72,7 @@ class Table:
         for into, (number, row) in zip(values, whole, strict=True):
             into[:] = cells.to_numbers([row[place] for place in places], decimal)
             for at in np.flatnonzero(~np.isfinite(into)):
-                if not (self.choice.overflows and cells.OVERFLOW.fullmatch(cells.text(row[places[at]]))):
+                if not (self.choice.recording and cells.OVERFLOW.fullmatch(cells.text(row[places[at]]))):
                     faults[number] = cells.fault(repr(self.names[places[at]]), row[places[at]])
                     break
         for number, (line, _) in rows:
@@ -144,11 +144,24 @@ def from_rows(
     names = names or [f"f{at + 1}" for at in range(head.width)]
     choice = choose(head, start, names, bool(header), options, layout, notes)
     table = Table(head, header, columns.unique(names), choice)
-    rows = table.data_rows(chain(head.rows[start:], rest), notes)
+    body = chain(head.rows[start:], rest)
+    rows = table.data_rows(whole_lines(head, list(body), notes) if choice.recording else body, notes)
     while chunk := list(islice(rows, CHUNK // len(names) + 1)):
         samples = table.samples(chunk, notes)
         if len(samples):
             yield from by_unit(samples) if samples.layout.axis else [samples]
+
+
+def whole_lines(head: shape.Head, rows: list[Row], notes: Notes) -> Iterator[Row]:
+    """A logger that joins or leaves a stream in mid-line shifts that line's values to other columns."""
+    needed = np.flatnonzero(head.numeric)[-1]
+    for place, row in enumerate(rows):
+        if place in (0, len(rows) - 1) and not (row.cells[needed:] and cells.text(row.cells[needed])):
+            notes.once(
+                "torn", f"{head.path}: line {row.line} is torn; such first and last lines are left out"
+            )
+        else:
+            yield row
 
 
 def by_unit(samples: Samples) -> Iterator[Samples]:

@@ -5,14 +5,16 @@ import re
 import numpy as np
 
 AXIS_UNITS = {
-    "cm-1": r"cm\s*\^?\s*[({]?[-−⁻][1¹]|1\s*/\s*cm|wave[ _]?n(um|o)|wellenzahl|nombre d.onde|raman.shift|\bwn\b",
+    "cm-1": r"cm\s*\^?\s*[({]?[-−⁻][1¹]|1\s*/\s*cm"
+    r"|wave[ _]?n(um|o)|wellenzahl|nombre d.onde|raman.shift|\bwn\b",
     "µm": r"(?<![a-z])[µμu]m\b|micron|micromet",
     "nm": r"(?<![a-z])nm\b|nanomet",
 }
 VALUE_UNITS = {  # the first that matches
     "interferogram": r"interferogram|detector signal",
     "absorbance": r"absorban|extinktion|\babs\b|log\s*\(?1\s*/\s*r|micromol/mol|^a$",
-    "percent": r"%\s*(t|r)(\b|rans|efl)|\b(t|r|trans\w+|reflect\w+)[ _(\[]*(%|percent)|percent[ _]+trans|^percent$",
+    "percent": r"%\s*(t|r)(\b|rans|efl)|\b(t|r|trans\w+|reflect\w+)[ _(\[]*(%|percent)"
+    r"|percent[ _]+trans|^percent$",
     "transmittance": r"transmi(tt?ance|ssion)|reflectance|^t$",
     "kelvin": r"kelvin|(temperature|\btb|\bbt)[ _]*[(\[]k[)\]]|^[(\[]?k[)\]]?$",
     "other": r"single.beam|kubelka|raman intensity|^counts$|^other$",

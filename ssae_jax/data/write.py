@@ -9,7 +9,6 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -101,18 +100,3 @@ def to_table(samples: Samples) -> pd.DataFrame:
     if layout.axis and units.axis_unit(np.array(layout.axis)) != "cm-1":
         metadata = metadata.assign(**{units.AXIS_COLUMN: "cm-1"})
     return pd.concat([metadata, pd.DataFrame(samples.values, columns=layout.columns, copy=False)], axis=1)
-
-
-def moving_average(samples: Samples, frames: int) -> Samples:
-    """The mean of every `frames` rows in a row of one group, described by the last of them."""
-    if frames < 1:
-        raise InputError(f"--average={frames}: the number of frames must be at least 1")
-    values, kept = samples.values.copy(), np.zeros(len(samples), dtype=bool)
-    keys = pd.DataFrame({"group": samples.groups, "label": samples.labels})
-    for (group, _), rows in keys.groupby(["group", "label"]).indices.items():
-        if len(rows) < frames:
-            where = f"{samples.source[rows[0]]}: " + (f"group {group!r} has" if group else "there are")
-            raise InputError(f"{where} only {len(rows)} frames, too few for --average={frames}")
-        windows = np.lib.stride_tricks.sliding_window_view(samples.values[rows], frames, axis=0)
-        values[rows[frames - 1 :]], kept[rows[frames - 1 :]] = windows.mean(axis=-1), True
-    return replace(samples, values=values)[kept]

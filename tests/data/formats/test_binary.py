@@ -1,0 +1,108 @@
+import struct
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ssae_jax.data.formats import read_spectra
+from ssae_jax.data.read import read
+from ssae_jax.errors import InputError
+
+
+def old_spc(curves, exponent, count=None):
+    several = len(curves) > 1
+    content = struct.pack("<BBhfffBB", 4 * several, 0x4D, exponent, count or len(curves[0]), 400, 800, 1, 2)
+    content = content.ljust(224, b"\0")
+    for curve in curves:
+        content += struct.pack("xb30x", exponent * several)
+        content += b"".join(word[2:] + word[:2] for word in map(struct.Struct("<i").pack, curve))
+    return content
+
+
+def new_spc(values, count=None):
+    header = struct.pack("<BBBbIddIBB", 0, 0x4B, 0, -128, count or len(values), 800, 400, 1, 1, 128)
+    return header.ljust(544, b"\0") + np.array(values, "<f4").tobytes()
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(st.lists(st.integers(-(2**31), 2**31 - 1), min_size=5, max_size=5), min_size=1, max_size=3),
+    st.integers(-20, 20),
+)
+def test_old_spc_gives_back_the_values(tmp_path_factory, curves, exponent):
+    path = tmp_path_factory.getbasetemp() / "a.spc"
+    path.write_bytes(old_spc(curves, exponent))
+    spectra = read_spectra(path)
+    assert [one.values.tolist() for one in spectra] == np.ldexp(curves, exponent - 32).tolist()
+    assert spectra[0].axis.tolist() == [400, 500, 600, 700, 800] and spectra[0].unit == "absorbance"
+
+
+def test_new_spc_and_the_hint_when_its_library_is_missing(tmp_path, monkeypatch):
+    (tmp_path / "a.spc").write_bytes(new_spc([0.5, 0.25, 1]))
+    (spectrum,) = read_spectra(tmp_path / "a.spc")
+    assert spectrum.values.tolist() == [1, 0.25, 0.5] and spectrum.unit == "transmittance"
+    monkeypatch.setitem(sys.modules, "spcfile", None)
+    with pytest.raises(InputError, match=r"pip install 'ssae-jax\[formats\]'"):
+        read(tmp_path / "a.spc")
+
+
+def test_an_omnic_group(tmp_path):
+    entries, data = b"", b""
+    for name, values in ((b"one", [1, 2, 3]), (b"two", [4, 5, 6])):
+        header = struct.pack("<4xIB3xB3xff", 3, 1, 17, 900, 700).ljust(256, b"\0")
+        for key, block in ((2, header), (3, struct.pack("<3f", *values)), (107, name.ljust(260, b"\0"))):
+            entries += struct.pack("<BxII6x", key, 400 + len(data), len(block))
+            data += block
+    (tmp_path / "a.spg").write_bytes(
+        b"Spectral Data File".ljust(294, b"\0") + struct.pack("<H8x", 6) + entries + data
+    )
+    samples = read(tmp_path / "a.spg")
+    assert samples.values.tolist() == [[3, 2, 1], [6, 5, 4]] and list(samples.metadata["title"]) == [
+        "one",
+        "two",
+    ]
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (old_spc([[1, 2, 3]], 0)[:-2], "cut"),
+        (old_spc([[1, 2, 3]], 0, count=4e9), "beyond the limit"),
+        (new_spc([1, 2, 3], count=4_000_000_000), "beyond the limit"),
+        (b"", "does not begin"),
+    ],
+    ids=["cut", "old claim", "new claim", "empty"],
+)
+def test_refusals(tmp_path, content, cause):
+    (tmp_path / "a.spc").write_bytes(content)
+    with pytest.raises(InputError, match=f"a.spc.*{cause}"):
+        read(tmp_path / "a.spc")
+
+
+def test_real_files_have_the_expected_points(data_folder):
+    folder = data_folder / "instrument-files"
+    for case in pd.read_csv(folder / "expected.csv").itertuples():
+        samples = read(folder / case.file)
+        at = np.abs(np.array(samples.layout.axis) - case.x).argmin()
+        found = len(samples.layout.axis), samples.layout.axis[at], samples.values[0, at]
+        assert found == (case.points, pytest.approx(case.x, abs=0.05), pytest.approx(case.y, rel=5e-3)), (
+            case.file
+        )
+
+
+@pytest.mark.parametrize(
+    "name", ["opus/peach_juice.0", "omnic/sample1.spa", "spc/Ft-ir.spc", "perkinelmer/spectra.sp"]
+)
+def test_a_cut_real_file_is_refused_or_lost_no_point(data_folder, tmp_path, name):
+    whole = data_folder / "instrument-files" / name
+    content, path, refused = whole.read_bytes(), tmp_path / whole.name, 0
+    for size in np.linspace(1, len(content) - 1, 30, dtype=int):
+        path.write_bytes(content[:size])
+        try:
+            np.testing.assert_array_equal(read(path).values, read(whole).values)
+        except InputError:
+            refused += 1
+    assert refused

@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ssae_jax.data.conform import conform, resample
+from ssae_jax.data.quality import unusable
+from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.errors import InputError
+
+AXIS = np.arange(740, 1260.0, 2)
+WIDE = np.arange(500, 4000.0)
+MODEL = Layout(axis=tuple(AXIS), unit="absorbance")
+
+
+def band(x, centre=1000, height=0.5):
+    return 0.02 + height * np.exp(-(((x - centre) / 15) ** 2))
+
+
+def noise(x, size):
+    return np.random.default_rng(0).normal(0, size, len(x))
+
+
+def brought(values, axis=AXIS, unit="", model=MODEL):
+    return conform(Samples.of([values], Layout(axis=tuple(axis), unit=unit), "a.csv"), model).values[0]
+
+
+def test_a_similar_grid_is_interpolated():
+    axis = np.arange(700, 1300, 1.7)
+    np.testing.assert_allclose(resample(band(axis), axis, AXIS), np.interp(AXIS, axis, band(axis)))
+
+
+def test_a_finer_grid_is_averaged():
+    axis = np.arange(700, 1300, 0.05)
+    values = resample(band(axis) + noise(axis, 0.1), axis, AXIS)
+    assert np.std(values - band(AXIS)) == pytest.approx(0.1 / np.sqrt(40), rel=0.15)
+    line = 1.0 * (np.abs(axis - 1000.5) < 0.2)  # narrower than a step, and between two points
+    assert np.trapezoid(resample(line, axis, AXIS), AXIS) == pytest.approx(np.trapezoid(line, axis))
+
+
+@pytest.mark.parametrize("model", [MODEL, replace(MODEL, unit="", looks="absorbance")])
+@pytest.mark.parametrize("unit, scale", [("transmittance", 1), ("percent", 100)])
+def test_a_stated_unit_is_converted(model, unit, scale):
+    np.testing.assert_allclose(brought(scale * 10 ** -band(AXIS), unit=unit, model=model), band(AXIS))
+    back = brought(band(AXIS), unit="absorbance", model=replace(MODEL, unit=unit))
+    np.testing.assert_allclose(back, scale * 10 ** -band(AXIS))
+
+
+def test_a_transmittance_of_zero_is_tolerated():
+    passed = 10 ** -band(AXIS)
+    passed[129:132] = 0, -0.001, 0
+    values = brought(passed, unit="transmittance")
+    assert np.abs(values - band(AXIS)).max() < 0.05 and not unusable(values[None], MODEL)[0]
+
+
+@pytest.mark.parametrize(
+    "values, axis, unit, cause",
+    [
+        (band(AXIS[30:]), AXIS[30:], "", "covers 800–1258 cm⁻¹.*needs 740–1258 cm⁻¹"),
+        (band(WIDE[WIDE // 100 != 9]), WIDE[WIDE // 100 != 9], "", "no points in 899–1000"),
+        (10 ** -band(AXIS), AXIS, "", "looks like transmittance"),
+        (100 * 10 ** -band(AXIS), AXIS, "", "looks like percent"),
+        (100 * 10 ** -band(AXIS), AXIS, "absorbance", "looks like percent"),
+        (1000 * band(AXIS), AXIS, "", "another unit"),
+        (303 + band(AXIS), AXIS, "", "looks like kelvin"),
+        (band(AXIS), AXIS, "other", "another unit"),
+        (np.cos(AXIS) * (band(AXIS) - 0.02), AXIS, "", "interferogram"),
+    ],
+)
+def test_refusals(values, axis, unit, cause):
+    with pytest.raises(InputError, match=f"a.csv.*{cause}"):
+        brought(values, axis, unit)
+
+
+def test_celsius_is_not_kelvin():
+    with pytest.raises(InputError, match="kelvin spectra are needed"):
+        brought(30 + band(AXIS), model=replace(MODEL, unit="", looks="kelvin"))
+
+
+@pytest.mark.parametrize(
+    "values, warned",
+    [
+        (band(WIDE, 2950), True),
+        (band(WIDE, 2350), False),
+        (band(WIDE, 2950) + band(WIDE), False),
+        (noise(WIDE, 0.5) * (WIDE < 600), False),
+        (WIDE / 10_000, False),
+    ],
+)
+def test_a_strong_band_that_the_model_cannot_see(caplog, values, warned):
+    brought(values + noise(WIDE, 0.003), WIDE, "absorbance")
+    assert ("band near 29" in caplog.text and "`none`" in caplog.text) if warned else not caplog.text
+
+
+def test_flat_and_saturated_spectra_are_unusable():
+    broad = 3 * np.exp(-(((AXIS - 1000) / 200) ** 2))
+    rows = [0 * AXIS, 0 * AXIS + 0.3, np.minimum(broad, 1.5), np.minimum(band(AXIS), 0.5), band(AXIS)]
+    assert unusable(np.array(rows), MODEL).tolist() == [True, True, True, False, False]
+
+
+def test_features_are_matched_by_name():
+    samples = Samples.of([[1, 2, 3]], Layout(("S1 Mean", "extra", "b")), "a.csv")
+    result = conform(samples, Layout(("B", "s1_mean")))
+    assert result.values.tolist() == [[3, 1]] and result.metadata.to_dict("list") == {"extra": ["2"]}
+    with pytest.raises(InputError, match=r"a.csv: lacks 1 of the 2 features.*\(c\)"):
+        conform(samples, Layout(("b", "c")))
+    with pytest.raises(InputError, match="no wavenumber axis"):
+        conform(samples, MODEL)
