@@ -1,4 +1,4 @@
-"""Adapts a model to a new batch."""
+"""Adapts a model to a new batch, by our method or the paper's, and says what happened."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,21 +6,107 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from ssae_jax.data.samples import NONE
+from ssae_jax.drift.adapt import adapt
+from ssae_jax.drift.health import dead_names
+from ssae_jax.drift.labels import STRANGE, label_codes
 from ssae_jax.drift.paper import self_train
-from ssae_jax.drift.summary import Summary, by_class
+from ssae_jax.drift.shift import common_shift, describe
+from ssae_jax.drift.summary import Summary, by_class, doubt_by_class
+from ssae_jax.drift.survey import coordinates, sample, survey
+from ssae_jax.errors import InputError
+from ssae_jax.model.fit import fit
+from ssae_jax.model.memory import joined
 from ssae_jax.model.model import Model
+from ssae_jax.model.predict import predict
+from ssae_jax.model.rows import UNLABELLED, Rows
+
+ANCESTORS = 20  # calibrations on record, beside the training
 
 
 def calibrate(
     model: Model, values: np.ndarray, given: np.ndarray | None = None, new_classes: Sequence[str] = ()
 ) -> tuple[Model, Summary]:
-    """A new model for the batch `values`, (rows, columns) in the model's layout, and what was found."""
-    adapted, rounds = self_train(model, values)
-    accepted = [by_class(model.classes, labels) for labels in rounds]
-    summary = Summary(len(values), 0, "", 0.0, {}, "log gain", [], accepted, {}, 0.0)
-    entry = {
-        "step": "calibrate",
-        "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        **summary._asdict(),
-    }
-    return replace(adapted, ancestry=(*model.ancestry, entry)), summary
+    """A new model for the batch `values`, (rows, columns) in the model's layout, and what was found.
+
+    `given` has the user's own label for each row, "" where there is none. Where calibration would be a
+    guess, the model comes back as it was, and `Summary.declined` says why.
+    """
+    count, settings = len(values), model.config.drift
+    if given is not None and len(given) != count:
+        raise InputError(f"there are {len(given)} labels for {count} rows")
+    classes, codes = label_codes(model, np.full(count, "") if given is None else given, new_classes)
+    true = codes != UNLABELLED
+    rows = sample(count, settings.sample, model.config.seed, first=true)
+    rows = rows[true[rows] | (predict(model, values[rows]).label != NONE)]
+    if len(rows):
+        method = as_published if settings.method == "paper" else ours
+        adapted, summary = method(model, classes, values[rows], codes[rows])
+    else:
+        adapted, summary = model, Summary(declined="every row is clean air")
+    summary = summary._replace(rows=count, labelled=int(true.sum()))
+    return replace(adapted, ancestry=extended(model.ancestry, summary)), summary
+
+
+def ours(
+    model: Model, classes: tuple[str, ...], values: np.ndarray, given: np.ndarray
+) -> tuple[Model, Summary]:
+    found = survey(model, values, given)
+    if found.obstacle and np.isin(given, [UNLABELLED, STRANGE]).all():
+        summary = findings(model, values, predict(model, values).nearest, found.dead)
+        return model, summary._replace(declined=found.obstacle)
+    adapted, rounds = adapt(model, classes, values, given, found)
+    answers = predict(adapted, values).nearest
+    support = np.sum(found.votes[found.clusters] * (found.codes == answers[:, None]), axis=1)
+    summary = findings(model, values, rounds[-1], found.dead)
+    return adapted, with_outcome(summary, classes, rounds, answers, 1 - support)
+
+
+def as_published(
+    model: Model, classes: tuple[str, ...], values: np.ndarray, given: np.ndarray
+) -> tuple[Model, Summary]:
+    """The user's labels join the training rows first. `self_train` itself never sees any."""
+    start = model
+    if (true := given >= 0).any():
+        rows = Rows(values, given, np.arange(len(given)), np.ones(len(given))).take(true)
+        start = fit(model.config, model.layout, classes, joined(model.memory, rows))
+    adapted, rounds = (
+        self_train(start, values[given >= UNLABELLED]) if (given >= UNLABELLED).any() else (start, [])
+    )
+    answers = predict(adapted, values)
+    summary = findings(model, values, answers.nearest, coordinates(model, values)[2])
+    if adapted is model:
+        summary = summary._replace(declined="no row passed the latent filter")
+    return adapted, with_outcome(
+        summary, classes, rounds, answers.nearest, 1 - answers.probabilities.max(axis=1)
+    )
+
+
+def findings(model: Model, values: np.ndarray, labels: np.ndarray, dead: np.ndarray) -> Summary:
+    moved, shift, unit = describe(model, common_shift(model, values, labels, dead))
+    return Summary(moved=moved, shift=shift, shift_unit=unit, dead=dead_names(model, dead))
+
+
+def with_outcome(
+    summary: Summary,
+    classes: tuple[str, ...],
+    rounds: list[np.ndarray],
+    answers: np.ndarray,
+    doubt: np.ndarray,
+) -> Summary:
+    return summary._replace(
+        accepted=[by_class(classes, labels) for labels in rounds],
+        doubt=doubt_by_class(classes, answers, doubt),
+        overall_doubt=round(float(doubt.mean()), 3),
+    )
+
+
+def extended(ancestry: tuple[dict, ...], summary: Summary) -> tuple[dict, ...]:
+    """`ancestry` with one more calibration, at a bounded size. `number` counts them all."""
+    brief = [
+        {key: value for key, value in old.items() if not isinstance(value, list | dict)}
+        for old in ancestry[1:]
+    ]
+    number = ancestry[-1].get("number", 0) + 1 if ancestry else 1
+    entry = {"step": "calibrate", "number": number, "time": datetime.now(UTC).isoformat(timespec="seconds")}
+    return (*ancestry[:1], *brief[1 - ANCESTORS :], entry | summary._asdict())

@@ -1,27 +1,64 @@
 """What a calibration found and did."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+UNSURE = 0.15  # the doubt from which a class is named as unsure
+ADVICE = "Label the rows that `ssae suggest` picks, and calibrate with --labels."
+
 
 class Summary(NamedTuple):
-    """Nothing here needs labels. With `step="calibrate"` and `time`, it is the model's newest ancestry entry.
+    """Nothing here needs labels. With `step`, `number` and `time`, it is the model's newest ancestry entry.
 
-    Older entries keep only their numbers and text, not their lists and dicts.
+    Older entries keep only their numbers and text, and only the last 20 calibrations stay on record.
     """
 
-    rows: int  # in the batch
-    labelled: int  # of those, by the user
-    declined: str  # why the model was left as it was; "" where it was adapted
-    moved: float  # the root mean square of the shift, in within-class standard deviations
-    shift: dict[str, float]  # by sensor, feature or wavenumber, in the order of the columns
-    shift_unit: str  # "log gain" (0.1 is a response about 10% stronger), or the spectra's own unit
-    dead: list[str]  # sensors or features that no longer follow the gas
-    accepted: list[dict[str, int]]  # for each round, the rows of each class that joined the transfer set
-    doubt: dict[str, float]  # for each class found in the batch, the share of its rows that may be wrong
-    overall_doubt: float  # the same for the whole batch
+    rows: int = 0  # in the batch
+    labelled: int = 0  # of those, by the user
+    declined: str = ""  # why the model was left as it was; "" where it was adapted
+    moved: float = 0.0  # the root mean square of the shift, in within-class standard deviations
+    shift: dict[str, float] = {}  # by sensor, feature or wavenumber, in the order of the columns
+    shift_unit: str = ""  # "log gain" (0.1 is a response about 10% stronger), or the spectra's own unit
+    dead: list[str] = []  # sensors or features that no longer follow the gas
+    accepted: list[dict[str, int]] = []  # for each round, the rows of each class that joined the transfer set
+    doubt: dict[str, float] = {}  # for each class found in the batch, the share of its rows that may be wrong
+    overall_doubt: float = 0.0  # the same for the whole batch
 
 
 def by_class(classes: tuple[str, ...], labels: np.ndarray) -> dict[str, int]:
     return dict(zip(classes, np.bincount(labels[labels >= 0], minlength=len(classes)).tolist(), strict=True))
+
+
+def doubt_by_class(classes: tuple[str, ...], labels: np.ndarray, doubt: np.ndarray) -> dict[str, float]:
+    return {classes[label]: round(float(doubt[labels == label].mean()), 3) for label in np.unique(labels)}
+
+
+def sentences(summary: Summary, names: dict[str, str]) -> list[str]:
+    """`summary` for people. `names` gives some classes a second name."""
+
+    def listed(items: dict[str, Any], form: str) -> str:
+        shown = {key: f"{key} ({names[key]})" if key in names else key for key in items}
+        return "; ".join(f"{shown[key]}: {item:{form}}" for key, item in items.items())
+
+    lines = []
+    if summary.shift:
+        largest = sorted(summary.shift.items(), key=lambda item: -abs(item[1]))[:3]
+        shifts = ", ".join(f"{name} {shift:+.2g}" for name, shift in largest)
+        lines.append(
+            f"The data moved by {'roughly ' * bool(summary.declined)}{summary.moved:g} standard deviations of a "
+            f"class. The largest shifts, in {summary.shift_unit}: {shifts}."
+        )
+    if summary.dead:
+        lines.append(f"These look dead: {', '.join(summary.dead)}.")
+    if summary.declined:
+        return [*lines, f"Calibration declined: {summary.declined}. {ADVICE}"]
+    for number, counts in enumerate(summary.accepted, 1):
+        lines.append(
+            f"Round {number} accepted {sum(counts.values()):,} rows. By class, {listed(counts, ',')}."
+        )
+    unsure = {name: doubt for name, doubt in summary.doubt.items() if doubt >= UNSURE}
+    lines.append(f"Doubt: {summary.overall_doubt:.0%} of the batch.")
+    if unsure:
+        lines.append(f"Unsure of {listed(unsure, '.0%')}. {ADVICE}")
+    return lines

@@ -1,0 +1,56 @@
+"""A batch's own structure. Drift moves whole clusters, so rows are labelled a cluster at a time."""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import cdist
+
+from ssae_jax.model.regions import whitening
+
+NEIGHBOURS = 7
+BLOCK = 512  # rows whose distances are in memory at once
+
+
+def nearest(points: np.ndarray, others: np.ndarray, count: int) -> np.ndarray:
+    """(points, count): the numbers of the closest `others`, in no order."""
+    lengths, blocks = np.sum(others**2, axis=1), np.split(points, range(BLOCK, len(points), BLOCK))
+    return np.concatenate(
+        [np.argpartition(lengths - 2 * b @ others.T, count - 1)[:, :count].copy() for b in blocks]
+    )
+
+
+def embed(points: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """Unit vectors, in a metric that discounts what varies within a class and between neighbouring rows."""
+    points = points - points.mean(axis=0)
+    rough = points @ whitening(within, 0.1)
+    local = points - points[nearest(rough, rough, min(NEIGHBOURS, len(points) // 8) + 1)].mean(axis=1)
+    vectors = points @ whitening(within + local.T @ local / len(local), 0.03)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+def ward(vectors: np.ndarray, count: int) -> np.ndarray:
+    """A cluster number for each row, from 0."""
+    if count >= len(vectors):
+        return np.arange(len(vectors))
+    return fcluster(linkage(vectors, "ward"), count, "maxclust") - 1
+
+
+def split(vectors: np.ndarray, clusters: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`clusters`, divided so that none holds two different `labels`. A label below zero is no label."""
+    side = np.zeros(len(clusters), int)
+    for cluster in np.unique(clusters[labels >= 0]):
+        own = clusters == cluster
+        known = own & (labels >= 0)
+        side[own] = labels[known][nearest(vectors[own], vectors[known], 1)[:, 0]]
+    side = np.where(labels >= 0, labels, side)
+    return np.unique(clusters * (side.max() + 1) + side, return_inverse=True)[1]
+
+
+def centres(rows: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    members = np.eye(clusters.max() + 1)[clusters]
+    return members.T @ rows / members.sum(axis=0)[:, None]
+
+
+def separations(vectors: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """(clusters, clusters): squared distances between their centres, from 0 to 4."""
+    middles = centres(vectors, clusters)
+    return cdist(middles, middles, "sqeuclidean")

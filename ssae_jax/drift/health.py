@@ -1,0 +1,54 @@
+"""Which features have died, and what to call them."""
+
+import numpy as np
+
+from ssae_jax.model.model import Model
+
+FEWEST = 10  # rows, to judge by
+FOLLOWS, LOST = 0.8, 0.3  # a feature's correlation with the rest of the array: when sound, and when dead
+FLAT = 0.05  # of the spread that the other features lead one to expect
+
+
+def dead_features(known: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    """Features that are stuck in `batch`, or that followed the array in `known` rows and no longer do.
+
+    Each is compared with its image in the array's three main components, so the mix of gases does not matter.
+    """
+    if len(batch) < FEWEST:
+        return np.zeros(batch.shape[1], bool)
+    spread = np.where(known.std(axis=0) > 0, known.std(axis=0), np.inf)
+    before, now = ((rows - rows.mean(axis=0)) / spread for rows in (known, batch))
+    axes = np.linalg.eigh(before.T @ before)[1][:, -3:]
+    others = axes @ axes.T - np.diag(np.sum(axes**2, axis=1))
+    calmed = now / np.maximum(
+        now.std(axis=0) / (np.median(now.std(axis=0)) + 1e-12), 1
+    )  # a wild one misleads none
+    expected = calmed @ others
+    followed = correlation(before, before @ others) > FOLLOWS
+    lost = (correlation(now, expected) < LOST) | (now.std(axis=0) < FLAT * expected.std(axis=0))
+    stuck = (np.ptp(batch, axis=0) == 0) & (np.mean(known == np.median(known, axis=0), axis=0) < 0.1)
+    return (followed & lost & (expected.std(axis=0) > 0.4)) | (stuck & np.ptp(batch, axis=0).any())
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Column by column, for centred columns."""
+    return np.mean(first * second, axis=0) / (first.std(axis=0) * second.std(axis=0) + 1e-12)
+
+
+def sensor_names(model: Model) -> np.ndarray:
+    """For each column, its sensor where the config tells the layout, otherwise its own name."""
+    columns, each = model.layout.columns, model.config.sensors.features_each
+    if each and len(columns) % each == 0:
+        return np.array([f"sensor {place // each + 1}" for place in range(len(columns))])
+    return np.array(columns)
+
+
+def dead_names(model: Model, dead: np.ndarray) -> list[str]:
+    """A sensor if most of its features are dead, otherwise those features."""
+    sensors = sensor_names(model)
+    names = [
+        s if dead[sensors == s].mean() > 0.5 else model.layout.columns[i]
+        for i, s in enumerate(sensors)
+        if dead[i]
+    ]
+    return list(dict.fromkeys(map(str, names)))

@@ -1,0 +1,42 @@
+"""The user's labels, as class numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ssae_jax.data.samples import NONE, UNKNOWN, canonical
+from ssae_jax.errors import InputError
+from ssae_jax.model.model import Model
+from ssae_jax.model.rows import BACKGROUND, UNLABELLED
+
+STRANGE = -3  # the code of a row that belongs to no class
+
+
+def label_codes(
+    model: Model, given: np.ndarray, new_classes: Sequence[str]
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """The model's classes with the new ones, and a code for each of `given`.
+
+    A class may be written in any case, by its name in the config, or as a spreadsheet rewrites a number.
+    """
+    air = BACKGROUND if BACKGROUND in model.memory.labels else STRANGE
+    codes = {"": UNLABELLED, NONE: air, UNKNOWN: STRANGE}
+    names, classes = dict(model.config.class_names), list(model.classes)
+    for code, name in enumerate(classes):
+        codes |= dict.fromkeys([canonical(names.get(name, name)), *[f"{name}.0"] * name.isdecimal()], code)
+    codes |= {canonical(name): code for code, name in enumerate(classes)}
+    texts = [canonical(str(text)) for text in given]
+    for name in new_classes:
+        if canonical(name) in codes:
+            raise InputError(f"{name!r} cannot be a new class: the model already has that answer")
+        if canonical(name) not in texts:
+            raise InputError(f"no row is labelled {name!r}, so the new class cannot be learnt")
+        codes[canonical(name)] = len(classes)
+        classes.append(name.strip())
+    if wrong := [str(text) for text, key in zip(given, texts, strict=True) if key not in codes]:
+        known = ", ".join(f"{name} ({names[name]})" if name in names else name for name in classes)
+        raise InputError(
+            f"{wrong[0]!r} is not a class of this model; it knows {known}. "
+            f"Correct it, write {UNKNOWN}, or add the gas with --new-class"
+        )
+    return tuple(classes), np.array([codes[text] for text in texts], int)
