@@ -189,7 +189,8 @@ def sheet_rows(path: Path, notes: Notes) -> Iterator[Row]:
     from python_calamine import CalamineWorkbook
 
     with CalamineWorkbook.from_path(path) as book:
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    sheets = [sheet for sheet in sheets if sheet.height]
     if sheets:
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         if len(sheets) > 1:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ssae_jax.data import units
 from ssae_jax.data.columns import key
+from ssae_jax.data.levels import in_unit
 from ssae_jax.data.options import FaultError, Notes, listed
 from ssae_jax.data.quality import bands_outside
 from ssae_jax.data.resample import resample
@@ -25,27 +25,24 @@ def conform(samples: Samples, layout: Layout, notes: Notes | None = None) -> Sam
         raise FaultError(f"{source}: the model takes {kinds[0]}, and this has {kinds[1]}")
     if layout.names:
         return replace(select(samples, layout.names, "features"), layout=layout)
-    values = samples.values
-    if found.axis != layout.axis:
-        axis, new_axis = np.array(found.axis), np.array(layout.axis)
-        check_coverage(source, axis, new_axis)
+    if found.axis == layout.axis:
+        return replace(samples, values=in_unit(samples, layout), layout=layout)
+    axis, new_axis, notes = np.array(found.axis), np.array(layout.axis), notes or Notes()
+    check_coverage(source, axis, new_axis)
     values = in_unit(samples, layout)
-    if found.axis != layout.axis:
-        notes = notes or Notes()
-        if "bands" not in notes.said and (
-            band := bands_outside(values, axis, new_axis, layout.unit or layout.looks)
-        ):
-            notes.once(
-                "bands",
-                f"{source}: has a strong band near {band:.0f} cm⁻¹, outside the model's {span(layout.axis)}; "
-                "the model cannot see it, so an answer of `none` does not mean that the air is safe",
-            )
-        if np.median(np.diff(axis)) > max(4 * np.median(np.diff(new_axis)), 8):
-            notes.once(
-                "coarse", f"{source}: its points are much further apart than the model's; bands may be lost"
-            )
-        values = resample(values, axis, new_axis)
-    return replace(samples, values=values, layout=layout)
+    if "bands" not in notes.said and (
+        band := bands_outside(values, axis, new_axis, layout.unit or layout.looks)
+    ):
+        notes.once(
+            "bands",
+            f"{source}: has a strong band near {band:.0f} cm⁻¹, outside the model's {span(layout.axis)}; "
+            "the model cannot see it, so an answer of `none` does not mean that the air is safe",
+        )
+    if np.median(np.diff(axis)) > max(4 * np.median(np.diff(new_axis)), 8):
+        notes.once(
+            "coarse", f"{source}: its points are much further apart than the model's; bands may be lost"
+        )
+    return replace(samples, values=resample(values, axis, new_axis), layout=layout)
 
 
 def select(samples: Samples, names: Sequence[str], what: str) -> Samples:
@@ -84,28 +81,3 @@ def check_coverage(source: str, axis: np.ndarray, new_axis: np.ndarray) -> None:
     for place in np.flatnonzero((steps > 6 * neighbours) & (inside > 6)):
         gap = span(axis[place : place + 2])
         raise FaultError(f"{source}: has no points in {gap}, and the model needs {span(new_axis)}")
-
-
-def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
-    """The values in the model's unit. A stated unit is converted; a guessed one can only refuse."""
-    values, stated, wanted = samples.values, samples.layout.unit, layout.unit or layout.looks
-    axis = np.array(samples.layout.axis)
-    inside = values[:: len(values) // 200 + 1, (axis >= layout.axis[0]) & (axis <= layout.axis[-1])]
-    if not wanted or not inside.size:
-        return values
-    where = f"{samples.source[0]}: {wanted} spectra are needed, and"
-    if stated != wanted and {stated, wanted} <= units.CONVERTIBLE:
-        if not units.could_be(values, stated):
-            raise FaultError(f"{where} this says {stated} but its values are near {np.median(values):.3g}")
-        return units.convert(values, stated, wanted)
-    seen = units.apparent_unit(inside)
-    if seen == "interferogram" != wanted and not stated:
-        raise FaultError(f"{where} this looks like an interferogram")
-    if stated not in ("", wanted) and (layout.unit or seen != wanted):
-        raise FaultError(f"{where} this is in {stated if stated != 'other' else 'another unit'}")
-    if (not stated and seen not in ("", wanted) and wanted != "other") or not units.could_be(inside, wanted):
-        looks = f"looks like {seen}" if seen not in ("", "other", wanted) else "is in another unit"
-        if wanted in units.CONVERTIBLE and seen in units.CONVERTIBLE:
-            looks += f"; convert it, or state its unit in the header or in a column {units.VALUE_COLUMN}"
-        raise FaultError(f"{where} this, with values near {np.median(inside):.3g}, {looks}")
-    return values

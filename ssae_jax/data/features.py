@@ -58,7 +58,9 @@ def choose(
             or p in places
             and (options.ambient or not columns.is_ambient(names[p]))
         ]
-    if len(places) < (1 if named else 2):
+    if not places or (
+        not named and not options.recordings and len(places) - shape.is_count(head, places[0]) < 2
+    ):
         cause = (
             "no column of numbers that could be a feature" if named else "no wavenumber axis and no header"
         )

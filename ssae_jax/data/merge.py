@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ssae_jax.data import units
 from ssae_jax.data.conform import conform, span
+from ssae_jax.data.levels import apparent_unit, profile
 from ssae_jax.data.options import Notes, listed
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.errors import InputError
@@ -48,8 +48,9 @@ def spectral_layout(parts: list[Samples], notes: Notes) -> Layout:
     if len(axis) < 0.98 * len(usual.axis):
         notes.once("range", f"Only {span(axis)} is in every file, and is used: {ranges}")
     stated = {layout.unit for layout in counts} - {""}
-    if stated:
-        return Layout(axis=axis, unit="absorbance" if "absorbance" in stated else usual.unit or min(stated))
+    unit = "absorbance" if "absorbance" in stated else usual.unit or min(stated, default="")
     stride = counts[usual] // 200 + 1
-    some = [row for part in parts if part.layout == usual for row in part.values][::stride]
-    return Layout(axis=axis, looks=units.apparent_unit(np.array(some)))
+    some = np.array([row for part in parts if part.layout == usual for row in part.values][::stride])
+    some = some[:, np.isin(usual.axis, axis)]
+    typical = tuple(profile(some, np.array(axis)).tolist()) if usual.unit == unit else ()
+    return Layout(axis=axis, unit=unit, looks="" if unit else apparent_unit(some), profile=typical)

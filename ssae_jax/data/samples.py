@@ -29,6 +29,7 @@ class Layout:
     axis: tuple[float, ...] = ()
     unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", "other", or "" where nothing says
     looks: str = field(default="", compare=False)  # where nothing says: the unit that the values suggest
+    profile: tuple[float, ...] = field(default=(), compare=False)  # a typical spectrum, in a few points
     channels: tuple[str, ...] = ()  # of the recordings that the features were made from
     moments: int = field(default=0, compare=False)  # the usual number of rows in those recordings
 

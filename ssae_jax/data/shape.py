@@ -133,7 +133,8 @@ def header_row(head: Head, options: Options) -> int | None:
                 return place
     known = {columns.key(name) for name in (*columns.CLASS_NAMES, options.label, options.group) if name}
     is_named = any(columns.key(cell) in known for cell in head.texts(head.first))
-    if named is None and (grid or is_named or (len(x) > 1 and (x == np.arange(len(x))).all())):
+    is_numbered = list(filter(None, head.texts(head.first))) == list(map(str, range(len(x))))  # by pandas
+    if named is None and (grid or is_named or is_numbered):
         return head.first
     return named
 
@@ -228,7 +229,7 @@ def is_count(head: Head, column: int) -> bool:
     """Whether a column numbers the rows, or runs from about zero as a clock does."""
     x = head.numbers[data_start(head, column) :, column]
     x = x[np.isfinite(x)]
-    return bool(0 <= x[0] <= 1.01 * (x[1] - x[0]))
+    return units.is_even(x) and bool(0 <= x[0] <= 1.01 * (x[1] - x[0]))
 
 
 def data_start(head: Head, column: int) -> int:

@@ -1,4 +1,4 @@
-"""The units of a spectrum's axis and values: as files state them, and as the numbers betray them."""
+"""The units of a spectrum's axis and values."""
 
 import re
 
@@ -34,7 +34,7 @@ def named(text: str, units: dict[str, str]) -> str:
 def value_unit(text: str, values: np.ndarray) -> str:
     """The unit that `text` states. Many programs write "transmittance" over percentages."""
     unit = named(text, VALUE_UNITS)
-    return "percent" if unit == "transmittance" and np.percentile(values, 90) > 2 else unit
+    return "percent" if unit == "transmittance" and np.percentile(values, 90) > 4 else unit
 
 
 def is_even(x: np.ndarray) -> bool:
@@ -86,43 +86,3 @@ def convert(values: np.ndarray, unit: str, new_unit: str) -> np.ndarray:
         darkest = np.min(passed, axis=-1, keepdims=True, where=passed > 0, initial=1)
         return np.minimum(-np.log10(np.maximum(passed, darkest)), OPAQUE)
     return passed * FULL_SCALE[new_unit]
-
-
-def apparent_unit(values: np.ndarray) -> str:
-    """The unit that most of these spectra plainly are in, or "". Bands point down in transmittance."""
-    values = values[:: len(values) // 200 + 1]
-    low, middle, high = np.percentile(values, [2, 50, 98], axis=1)
-    down = middle - low > 1.5 * (high - middle)
-    signs = {
-        "interferogram": np.array([has_burst(row) for row in values]),
-        "kelvin": (low > 150) & (high < 500) & (low > 0.7 * high),
-        "percent": (high > 60) & (high < 125) & (low > -5) & (down | (low > 85)),
-        "transmittance": (high > 0.6) & (high < 1.25) & (low > -0.05) & (down | (low > 0.85)),
-        "absorbance": (low > -0.5) & (low < 0.5) & (high < 7) & ((high < 0.3) | (middle < (low + high) / 2)),
-        "other": high > 2000,
-    }
-    return next((unit for unit, sign in signs.items() if sign.mean() > 0.7), "")
-
-
-def could_be(values: np.ndarray, unit: str) -> bool:
-    """Whether the level of these spectra is possible at all in `unit`."""
-    bounds = {
-        "absorbance": (-2, 12),
-        "transmittance": (-0.1, 2),
-        "percent": (1.5, 200),
-        "kelvin": (100, 3000),
-    }
-    low, high = bounds.get(unit, (-np.inf, np.inf))
-    return bool(low < np.median(np.percentile(values[:: len(values) // 200 + 1], 90, axis=1)) < high)
-
-
-def has_burst(row: np.ndarray) -> bool:
-    """An interferogram is quiet but for one place, where it swings both ways several times."""
-    swing = row - np.median(row)
-    peak = np.abs(swing).max()
-    loud = np.flatnonzero(np.abs(swing) > 0.15 * peak)
-    return bool(
-        min(swing.max(), -swing.min()) > 0.3 * peak > 3 * np.median(np.abs(swing))
-        and np.ptp(loud) < 0.25 * len(row)
-        and np.count_nonzero(np.diff(np.sign(swing[loud]))) >= 2
-    )

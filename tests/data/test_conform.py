@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from ssae_jax.data.conform import conform, resample
+from ssae_jax.data.merge import merge
+from ssae_jax.data.options import Notes
 from ssae_jax.data.quality import unusable
 from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.errors import InputError
@@ -60,7 +62,7 @@ def test_a_transmittance_of_zero_is_tolerated():
         (band(WIDE[WIDE // 100 != 9]), WIDE[WIDE // 100 != 9], "", "no points in 899–1000"),
         (10 ** -band(AXIS), AXIS, "", "looks like transmittance"),
         (100 * 10 ** -band(AXIS), AXIS, "", "looks like percent"),
-        (100 * 10 ** -band(AXIS), AXIS, "absorbance", "looks like percent"),
+        (100 * 10 ** -band(AXIS), AXIS, "absorbance", "another unit"),
         (1000 * band(AXIS), AXIS, "", "another unit"),
         (303 + band(AXIS), AXIS, "", "looks like kelvin"),
         (band(AXIS), AXIS, "other", "another unit"),
@@ -72,8 +74,18 @@ def test_refusals(values, axis, unit, cause):
         brought(values, axis, unit)
 
 
+def test_broad_bands_are_judged_against_the_training_spectra():
+    absorbance = 0.5 + 0.4 * np.sin(AXIS / 60)  # alone, it could be in either unit
+    for trained, other in ((absorbance, 10**-absorbance), (10**-absorbance, absorbance)):
+        model = merge([Samples.of([trained], Layout(axis=tuple(AXIS)), "")], Notes()).layout
+        np.testing.assert_array_equal(brought(0.9 * trained, model=model), 0.9 * trained)
+        for wrong in (other, 100 * trained):
+            with pytest.raises(InputError, match="are needed"):
+                brought(wrong, model=model)
+
+
 def test_celsius_is_not_kelvin():
-    with pytest.raises(InputError, match="kelvin spectra are needed"):
+    with pytest.raises(InputError, match="spectra in kelvin are needed"):
         brought(30 + band(AXIS), model=replace(MODEL, unit="", looks="kelvin"))
 
 

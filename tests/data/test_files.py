@@ -67,7 +67,7 @@ def test_files_meet_on_one_axis_and_in_one_unit(tmp_path, caplog):
 
 def test_a_file_in_another_unit_or_an_empty_one_is_refused_by_name(folder):
     export(folder / "ethanol" / "odd.txt", percent=True)
-    with pytest.raises(InputError, match="odd.txt: absorbance spectra are needed"):
+    with pytest.raises(InputError, match="odd.txt: spectra in absorbance are needed"):
         read(folder)
     (folder / "ethanol" / "odd.txt").unlink()
     (folder / "ethanol" / "lost.csv").touch()
