@@ -25,6 +25,14 @@ def required(samples: Samples, name: str, flag: str) -> str:
     raise InputError(f"{samples.source[0]}: no column {name!r} for --{flag}; its columns are {names}")
 
 
+def check_named(parts: list[Samples], options: Options) -> None:
+    """A misspelt `--ignore` would leave its column among the features."""
+    for flag, names in (("ignore", options.ignore), ("keep", options.keep)):
+        for name in names:
+            if not any(columns.find(name, [*part.metadata, *part.layout.names]) for part in parts):
+                required(parts[0], name, flag)
+
+
 def assign(samples: Samples, options: Options) -> Samples:
     label = required(samples, options.label, "label") if options.label else class_column(samples, options)
     if label:

@@ -16,6 +16,7 @@ BOOKKEEPING = re.compile(
     r"|batch|run|trial|rep|replicate|repeat|repetition|session|experiment|board|device|group|fold|split"
     r"|label|class|target|code"
 )
+NEVER = re.compile(r"unnamed|id|dose|conc|concentration|amount|label|class")  # not even in a set of columns
 ALONE = re.compile(r"|#|[it]|ts|ms|no\.|[tn] ?[(\[].*|t m?s|level \d")  # only as the whole name
 AMBIENT = re.compile(
     r"temp|temperature|humidity|humid|hum|rh|pressure|press|baro|altitude|dew|dewpoint|ambient"
@@ -64,7 +65,8 @@ def bookkeeping(names: Sequence[str]) -> list[bool]:
     ]
     counts = Counter(filter(None, tails))
     return [
-        is_bookkeeping(name) and not (numbered and "unnamed" not in key(name)) and counts[tail] < 4
+        is_bookkeeping(name)
+        and (any(map(NEVER.fullmatch, words(name))) or not (numbered or counts[tail] >= 4))
         for name, numbered, tail in zip(names, families(names), tails, strict=True)
     ]
 

@@ -43,7 +43,8 @@ def choose(
     on_axis = [place for place, at in zip(free, x, strict=False) if np.isfinite(at)]
     x = x[np.isfinite(x)]
     prefixed = any(names[place][0].isalpha() for place in on_axis)
-    if len(x) >= (16 if prefixed else 2) and not options.recordings and not units.is_counter(x):
+    numbered = len(x) > 1 and not (x % 1).any() and x.min() < 20 and np.median(np.diff(np.sort(x))) < 4
+    if len(x) >= (16 if prefixed else 2) and not options.recordings and not numbered:
         for place in set(free) & {near for at in on_axis for near in (at - 1, at + 1)} - set(on_axis):
             check_not_a_point(head, place, names[place])
         return by_position(head, start, names, on_axis, x)

@@ -9,6 +9,8 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+import numpy as np
+
 from ssae_jax.data import cells, formats
 from ssae_jax.data.options import listed
 from ssae_jax.data.samples import canonical
@@ -66,11 +68,7 @@ class Files:
 
     def are_listed_in(self, head: Head) -> bool:
         """Whether a table is an index of the files around it, or our own answers for them."""
-        texts = (
-            {head.texts(place)[c] for place in head.body for c in range(head.width) if not head.numeric[c]}
-            if head.width < 500
-            else set()
-        )
+        texts = {cells.text(head.rows[p].cells[c]) for p in head.body for c in np.flatnonzero(~head.numeric)}
         named = {spelling(text).name for text in texts} & self.names - {canonical(head.path.stem)}
         with_suffix = any(PurePosixPath(name).suffix for name in named)
         return 2 * len(named) >= len(head.body) > 1 or (

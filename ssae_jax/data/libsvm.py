@@ -59,7 +59,10 @@ def survey(path: Path) -> Survey:
         ends.append(value)
     last = max(shapes)[0]
     check_size(path, last, "features")
-    width = last + 1 - first
+    (usual, filled), count = shapes.most_common(1)[0]
+    if filled == usual + 1 - first and count > 0.9 * shapes.total() and last > usual + 1:
+        last = usual  # one mistyped index does not make a full table sparse
+    width = max(last + 1 - first, 1)
     sparse = (
         shapes[last, width] < (0.9 if any(end + 1 - first > n for end, n in shapes) else 0.5) * shapes.total()
     )

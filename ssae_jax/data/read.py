@@ -109,6 +109,7 @@ class Reading:
             raise FaultError(f"{path}: has no sound rows")
         series = concatenate(moments)
         if not self.recipe:
+            classes.check_named([series], options)
             series = without_bookkeeping(series, options, self.unnamed)
         sample = recordings.summarise(series, self.recipe, self.notes)
         self.recipe = self.recipe or sample.layout
@@ -134,9 +135,8 @@ class Reading:
 
     def join(self, parts: list[Samples]) -> Samples:
         """Parts that came with no model's layout, in one that they can share."""
-        for name in (*self.options.ignore, *self.options.keep):
-            if not any(columns.find(name, [*part.metadata, *part.layout.names]) for part in parts):
-                classes.required(parts[0], name, "keep" if name in self.options.keep else "ignore")
+        if not self.recipe:
+            classes.check_named(parts, self.options)
         parts = [classes.assign(part, self.options) for part in parts]
         self.check_not_recorded(parts)
         samples = merge(parts, self.notes)
@@ -147,15 +147,16 @@ class Reading:
     def check_not_recorded(self, parts: list[Samples]) -> None:
         """Files of one class each, whose rows follow one another smoothly, are recordings."""
         recorded = [len(set(part.labels)) == 1 and recordings.looks_recorded(part) for part in parts]
-        if (
-            len(self.files.paths) > 1
-            and np.mean(recorded) > 0.3
-            and (self.summary.folders or not self.options.label)
-        ):
+        if len(self.files.paths) == 1 or np.mean(recorded) <= 0.3:
+            return
+        message = (
+            f"{self.data}: these files look like sensor recordings, a row for each moment; add --recordings"
+        )
+        if self.summary.folders or not self.options.label:
             raise InputError(
-                f"{self.data}: these files look like sensor recordings, a row for each moment; add "
-                "--recordings. If each row really is a sample, add a class column and name it with --label"
+                f"{message}. If each row is a sample, add a class column and name it with --label"
             )
+        self.notes.once("recordings", message)
 
     def finish(self, samples: Samples) -> Samples:
         labels, groups = map(classes.unify, (samples.labels, samples.groups), self.spellings)

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -96,6 +97,18 @@ class Head:
     def decimal(self) -> str:
         some = self.body[:: len(self.body) * self.width // 5000 + 1]
         return cells.decimal_mark([self.rows[p].cells[c] for p in some for c in np.flatnonzero(self.numeric)])
+
+    def unmarked(self) -> Self:
+        """Without the `#` that NumPy and gnuplot put before a header."""
+        if not any(str(row.cells[0]).startswith("#") for row in self.rows[:-1]):
+            return self
+        rows = list(self.rows)
+        for place, (line, (mark, *rest)) in enumerate(rows[: self.first + 1]):
+            if mark == "#" and len(rest) == self.width:
+                rows[place] = Row(line, rest)
+            elif str(mark).startswith("# "):
+                rows[place] = Row(line, [mark[2:], *rest])
+        return replace(self, rows=rows)
 
     def is_prose(self) -> bool:
         """Whether the few numbers are scattered among words, as in notes."""
@@ -202,6 +215,10 @@ def is_bare_axis(head: Head, column: int, x: np.ndarray, across: np.ndarray) -> 
     )
     if len(x) < 8 or not regular or not units.axis_unit(np.sort(x)) or is_count(head, column):
         return False
+    if is_serial(x) and (
+        not is_infrared(x) or (head.filled[: head.width] & ~head.numeric).sum() > 0 and head.numeric.sum() > 2
+    ):
+        return False  # row numbers, perhaps beside the samples' names
     if len(across) < 8 or units.is_counter(across):
         return True
     return is_infrared(x) and (not is_infrared(across) or (is_serial(across) and (x % 1 > 0).any()))
@@ -211,11 +228,11 @@ def heads_spectra(
     headers: list[list[str]], column: int, x: np.ndarray, options: Options, layout: Layout | None
 ) -> bool:
     """Whether these header rows name spectra, and not features beside an index or a clock."""
-    if not headers or not headers[-1][column]:
-        return not any(columns.find(name, row) for row in headers for name in columns.CLASS_NAMES)
-    others = [cell for place, cell in enumerate(headers[-1]) if cell and place != column]
+    others = [cell for row in headers[-1:] for place, cell in enumerate(row) if cell and place != column]
     if any(columns.find(name, others) for name in (*columns.CLASS_NAMES, options.label) if name):
         return False
+    if not headers or not headers[-1][column]:
+        return True
     if layout or len(headers) > 1 or len(set(others)) < len(others):
         return True
     return not columns.is_bookkeeping(headers[-1][column]) or (is_infrared(x) and (x % 1 > 0).any())
@@ -240,7 +257,7 @@ def data_start(head: Head, column: int) -> int:
     steps = np.diff(x[places])
     usual = np.median(steps) if len(steps) else 0
     fitting = (steps * usual > 0) & (np.abs(steps) < 20 * abs(usual))
-    return int(places[np.argmax(fitting[:5])] if len(steps) else places[0])
+    return int(places[np.argmax(fitting[:5])] if len(steps) else head.first)
 
 
 def is_lost_point(head: Head, row: Row, axis: int) -> bool:

@@ -30,6 +30,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
     counts = [len(set(filter(None, row.cells))) for row in rows[:50]]
     usual = np.median(counts[len(counts) // 2 :])
     start = next(place for place, count in enumerate(counts) if count >= usual)
+    start -= start > 0 and not rows[start - 1].cells[0] and counts[start - 1] >= usual - 1  # over an index
     header = rows[start].cells
     for row in rows[start + 1 :]:
         if ragged := cells.ragged(row.cells, len(header), 0):
@@ -48,7 +49,7 @@ def open_table(path: Path, notes: Notes) -> tuple[shape.Head, Iterator[Row]]:
     rows = cells.rows(path, notes)
     head = list(islice(rows, 40))
     head += islice(rows, min(400, 30_000 // len(head[-1].cells)) if head else 0)
-    return shape.Head(path, head), rows
+    return shape.Head(path, head).unmarked(), rows
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ def test_a_concentration_is_metadata(tmp_path):
         (TEXT.replace("2:1.500", "1:1.500"), "row 2 .*after feature 1"),
         (TEXT[: TEXT.rindex(" 4:")], "row 8 .*cut"),
         (TEXT[:-3], "row 8 .*cut"),
+        (TEXT * 2 + "1 1:1 60:1\n", "row 17 .*after feature 1"),
         (TEXT[: TEXT.index(" 4:")], "stop at feature 3"),
         (TEXT + "1 1:1 4000000000:1\n", "4,000,000,000 features is beyond the limit"),
     ],

@@ -37,6 +37,12 @@ def test_a_file_is_one_sample_without_its_clock_or_the_weather(folder):
     assert len(read(folder, Options(recordings=True, ambient=True)).layout.channels) == 4
 
 
+def test_a_channel_can_be_ignored(folder):
+    assert read(folder, Options(recordings=True, ignore=("voc",))).layout.channels == ("MQ2",)
+    with pytest.raises(InputError, match="no column 'vox'"):
+        read(folder, Options(recordings=True, ignore=("vox",)))
+
+
 def test_the_recipe_reads_a_reordered_file_with_overflows_and_a_torn_line(folder):
     trained = read(folder, Options(recordings=True))
     table = recording(100).iloc[:, ::-1]

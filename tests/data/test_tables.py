@@ -204,6 +204,27 @@ def test_a_table_without_a_header_loses_no_row(file):
     assert (read(file, layout=samples.layout).values == READINGS).all()
 
 
+@pytest.mark.parametrize("mark", [",", " "])
+@pytest.mark.parametrize("names, values", [(SENSORS, READINGS), (AXIS, SPECTRA)])
+def test_a_header_as_numpy_writes_it(file, mark, names, values):
+    np.savetxt(file, values, delimiter=mark, header=mark.join(map(str, names)))
+    samples = read(file)
+    assert (samples.layout.names or samples.layout.axis) == tuple(names) and (samples.values == values).all()
+
+
+@pytest.mark.parametrize("form", ["{}", "x{}"])
+def test_numbered_features_are_not_an_axis(file, form):
+    names = tuple(form.format(number) for number in range(1, 42) if number != 7)
+    assert read(saved(file, [["gas", *names], *grid("spectra")[1:]])).layout.names == names
+
+
+@pytest.mark.parametrize("first", [101, 1001])
+def test_a_pandas_index_beside_features_is_not_an_axis(file, first):
+    rows = grid("sensors")[1:]
+    saved(file, [["", "kind", *SENSORS], *([at, *row] for at, row in enumerate(rows, first))])
+    assert (read(file).values == READINGS).all()
+
+
 def test_row_names_as_r_writes_them(file):
     header, *rows = grid("sensors")
     check(read(saved(file, [header, *([at, *row] for at, row in enumerate(rows, 1))], mark="\t")), "sensors")
@@ -307,6 +328,10 @@ def test_read_table_keeps_text(file, way):
     rows = [["source", "row", "label"], ["my file", "007", ""], ["'=é", "2", "NA"]]
     table = read_table(saved(file, rows, **way))
     assert table.to_dict("list") == {"source": ["my file", "=é"], "row": ["007", "2"], "label": ["", "NA"]}
+
+
+def test_read_table_with_a_pandas_index(file):
+    assert list(read_table(saved(file, [["", "a", "b"], [0, "x", "y"], [1, "z", "w"]]))["b"]) == ["y", "w"]
 
 
 def test_the_olive_oil_file(data_folder):

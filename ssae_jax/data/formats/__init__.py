@@ -15,9 +15,9 @@ __all__ = ["Spectrum", "instrument", "read_spectra"]
 FORMATS: dict[str, tuple[bytes, Callable[[Path], list[Spectrum]]]] = {
     "OPUS": (rb"\n\n\xfe\xfe", vendors.opus),
     "OMNIC": (rb"Spectral Data File", vendors.omnic),
-    "PerkinElmer": (rb"PEPE2D", vendors.perkin_elmer),
+    "PerkinElmer": (rb"PEPE", vendors.perkin_elmer),
     "JCAMP-DX": (rb"(?i)[^,;\0]{0,200}?##.*##\s*(JCAMP|XYDATA|XYPOINTS)", jcamp.read),
-    "SPC": (rb"(?!PK).[KLM].{0,30}\0\0", spc.read),
+    "SPC": (rb"(?!PK).[KLM].{0,220}\0\0", spc.read),
 }
 SUFFIXES = {".spa", ".spg", ".sp", ".spc", ".jdx", ".dx", ".jcm", ".jcamp"}
 

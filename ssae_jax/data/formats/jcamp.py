@@ -65,7 +65,7 @@ def read_block(path: Path, block: dict[str, str]) -> Spectrum | None:
         if len(x) != number("NPOINTS", str(len(x))):
             raise ValueError(f"it is cut or damaged: ##NPOINTS is {fields['NPOINTS']} and {len(x)} are there")
     header = {label: content for label, content in block.items() if not label.startswith("XY")}
-    y_unit = f"{fields.get('DATATYPE', '')} {fields.get('YUNITS', '')}"
+    y_unit = "interferogram" if "INTERF" in fields.get("DATATYPE", "").upper() else fields.get("YUNITS", "")
     return Spectrum.of(x, y * number("YFACTOR", "1"), fields.get("XUNITS", ""), y_unit, header)
 
 

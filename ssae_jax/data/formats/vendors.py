@@ -4,7 +4,6 @@ The libraries trust the sizes in a header, so those are checked against the file
 """
 
 import logging
-import re
 import struct
 from pathlib import Path
 
@@ -77,19 +76,17 @@ def omnic(path: Path) -> list[Spectrum]:
 
 
 def perkin_elmer(path: Path) -> list[Spectrum]:
-    from specio_py310.plugins.sp import SP
+    """The library decodes each block. Its own walk over them skips the units, and loops on a damaged size."""
+    from specio_py310.plugins.sp import FUNC_DECODE
 
-    content = path.read_bytes()
-
-    def member(code: int, kind: bytes, pattern: bytes) -> bytes:
-        found = re.search(re.escape(struct.pack("<H", code)) + b".{4}" + kind + pattern, content, re.DOTALL)
-        return found[1] if found else b""
-
-    check_blocks(content, [(50, struct.unpack_from("<I", content, 46)[0])])
-    check_size(path, int.from_bytes(member(35701, b"\\+u", b"(.{4})"), "little"), "points in a spectrum")
-    with path.open("rb") as stream:
-        file = SP.Reader._read_sp(stream)  # `specread` goes by the file's extension
-    # The library leaves out the two unit labels, each a length and then text.
-    labels = (member(code, b"#u", b"(.{1,40})") or b"\0" for code in (35703, 35704))
-    x_unit, y_unit = (label[2 : 2 + label[0]].decode("latin-1") for label in labels)
-    return [Spectrum.of(file.wavelength, file.amplitudes, x_unit, y_unit, {})]
+    content, blocks, start = path.read_bytes(), {}, 50
+    end = start + struct.unpack_from("<I", content, 46)[0]
+    while start < end:
+        code, size = struct.unpack_from("<HI", content, start)
+        check_blocks(content, [(start + 6, size)])
+        blocks[code], start = content[start + 6 : start + 6 + size], start + 6 + size
+    ends, count, y = (FUNC_DECODE[code](blocks[code]) for code in (35698, 35701, 35708))
+    check_size(path, count["n_points"], "points in a spectrum")
+    x = np.linspace(ends["min_wavelength"], ends["max_wavelength"], count["n_points"])
+    x_unit, y_unit, title = (blocks.get(code, b"")[4:].decode("latin-1") for code in (35703, 35704, 35713))
+    return [Spectrum.of(x, y, x_unit, y_unit, {"TITLE": title})]
