@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from ml_collections import ConfigDict
 
+from ssae_jax.drift.labels import STRANGE
 from ssae_jax.drift.shift import common_shift, moved_memory
-from ssae_jax.drift.survey import Survey, is_array
+from ssae_jax.drift.survey import Survey
 from ssae_jax.drift.transfer import statistic_error
 from ssae_jax.model.fit import fit
 from ssae_jax.model.memory import faded, joined, remember
@@ -14,7 +16,6 @@ from ssae_jax.model.predict import predict
 from ssae_jax.model.rows import UNLABELLED, Rows
 from ssae_jax.model.sensors import Sensors
 
-AGREED = 0.6  # the share of the vote with which a cluster enters the first round
 BATCH = 2  # in training, a class's new rows together weigh this many times its remembered ones
 KEPT = 0.7  # in the memory, they weigh this many times its true labels
 TRUE = 5  # in training, a row that the user labelled weighs this many others
@@ -24,40 +25,36 @@ FEW = 20  # a class with fewer new rows than this weighs less in proportion
 def adapt(
     model: Model, classes: tuple[str, ...], values: np.ndarray, given: np.ndarray, found: Survey
 ) -> tuple[Model, list[np.ndarray]]:
-    """The calibrated model, and for each round the class under which each row was accepted, or `UNLABELLED`."""
-    settings, votes, true = model.config.drift, found.votes[found.clusters], given != UNLABELLED
-    voted = np.where(true, given, found.codes[votes.argmax(axis=1)])
-    eligible = voted >= 0  # only the user may call a row clean air
+    """The calibrated model, and each round's labels, with `UNLABELLED` for the rows that it left out."""
+    settings, true, everyone = model.config.drift, given != UNLABELLED, np.arange(len(values))
+    voted = found.codes[found.votes.argmax(axis=1)][found.clusters]
+    eligible = (voted >= 0) & ~found.strange[found.clusters]  # only the user may call a row clean air
     if found.obstacle:
         eligible &= np.isin(found.clusters, found.clusters[true])
-    labels = np.where(eligible & (votes.max(axis=1) >= AGREED), voted, UNLABELLED)
+    rounds = [np.where(eligible | (true & (given != STRANGE)), voted, UNLABELLED)]
 
-    memory, present = model.memory, len(np.unique(labels[labels >= 0]))
-    if is_array(model) and settings.move_memory and (2 * present > len(model.classes) or not found.obstacle):
-        memory = moved_memory(model, common_shift(model, values, labels, found.dead))
+    memory = model.memory
+    if not found.obstacle or 2 * len(np.unique(voted[eligible])) > len(model.classes):
+        memory = moved_memory(model, common_shift(model, values, rounds[0], found.dead))
     memory = faded(memory, settings.fade)
+    patched_values = patched(values, voted, memory, found.dead)
 
     def trained(labels: np.ndarray) -> tuple[Model, Rows]:
-        batch = Rows(values, np.where(true, given, labels), np.arange(len(values)), np.where(true, TRUE, 1.0))
-        batch = patched(
-            batch.take(np.isin(batch.labels, [*range(len(classes)), *memory.labels])), memory, found.dead
-        )
+        batch = Rows(patched_values, labels, everyone, np.where(true, TRUE, 1.0)).take(labels != UNLABELLED)
         rows = joined(memory, weighed(batch, memory, BATCH))
-        front = Sensors.fit(model.config, model.layout, rows, found.dead) if found.dead.any() else None
+        front = Sensors.fit(model.config, model.layout, rows, found.dead) if model.config.front == "sensors" else None
         return fit(model.config, model.layout, classes, rows, front), rows
 
-    rounds = [labels]
-    adapted, rows = trained(labels)
+    adapted, rows = trained(rounds[0])
     if settings.latent_filter:
         answers = predict(adapted, values)
-        error = statistic_error(adapted, rows, answers.latent)[np.arange(len(values)), answers.nearest]
-        rounds.append(
-            np.where(eligible & (answers.nearest == voted) & (error <= settings.last_bar), voted, UNLABELLED)
-        )
-        adapted, _ = trained(rounds[-1])
-    rounds = [np.where(true, given, labels) for labels in rounds]
-    batch = patched(Rows(values, rounds[-1], np.arange(len(values)), true * 1.0), memory, found.dead)
-    return replace(adapted, memory=renewed(model, memory, batch)), rounds
+        error = statistic_error(adapted, rows, answers.latent)[everyone, answers.nearest]
+        reliable = (answers.nearest == voted) & (error <= settings.last_bar)
+        rounds.append(np.where(reliable | true, rounds[0], UNLABELLED))
+        adapted, _ = trained(rounds[1])
+    lasting = true | (voted >= len(model.classes))  # all that the model will ever know of a new gas
+    batch = Rows(patched_values, rounds[-1], everyone, np.ones(len(values)))
+    return replace(adapted, memory=renewed(model.config, memory, batch, lasting)), rounds
 
 
 def weighed(batch: Rows, memory: Rows, factor: float) -> Rows:
@@ -70,25 +67,19 @@ def weighed(batch: Rows, memory: Rows, factor: float) -> Rows:
     return batch._replace(weights=weights)
 
 
-def patched(batch: Rows, memory: Rows, dead: np.ndarray) -> Rows:
-    """`batch` with its dead columns taken from remembered rows of the same class, in case they recover."""
-    values = batch.values.copy()
-    for label in np.unique(batch.labels) if dead.any() else ():
+def patched(values: np.ndarray, labels: np.ndarray, memory: Rows, dead: np.ndarray) -> np.ndarray:
+    """`values` with the dead columns of remembered rows of the same class, for the day that they recover."""
+    values = values.copy()
+    for label in np.unique(labels):
         donors = memory.values[memory.labels == label] if label in memory.labels else memory.values
-        own = batch.labels == label
-        values[np.ix_(own, dead)] = donors[np.arange(own.sum()) % len(donors)][:, dead]
-    return batch._replace(values=values)
+        own = labels == label
+        values[np.ix_(own, dead)] = donors[:, dead][np.arange(own.sum()) % len(donors)]
+    return values
 
 
-def renewed(model: Model, memory: Rows, batch: Rows) -> Rows:
-    """The next memory: `memory`, the rows of `batch` with weight 1, and a sample of its other labelled rows."""
-    limit, seed = model.config.drift.memory, model.config.seed
-    own = batch.take((batch.weights < 1) & (batch.labels >= 0))
-    own = remember(own._replace(weights=np.ones(len(own.labels))), limit // 4, seed)
-    own = weighed(own, memory.take(memory.weights == 1), KEPT * (model.config.drift.fade > 0))
-    true = batch.take(
-        (batch.weights == 1) & np.isin(batch.labels, [*memory.labels, *batch.labels[batch.labels >= 0]])
-    )
-    return remember(
-        joined(joined(memory, true), own._replace(weights=np.minimum(own.weights, 0.9))), limit, seed
-    )
+def renewed(config: ConfigDict, memory: Rows, batch: Rows, lasting: np.ndarray) -> Rows:
+    """The next memory: `memory`, the `lasting` rows of `batch`, and a lighter sample of its others."""
+    own = remember(batch.take(~lasting), config.drift.memory // 4, config.seed)
+    own = weighed(own, memory.take(memory.weights == 1), KEPT if config.drift.fade else 0)
+    own = own._replace(weights=np.minimum(own.weights, 0.9))
+    return remember(joined(joined(memory, batch.take(lasting)), own), config.drift.memory, config.seed)

@@ -58,8 +58,9 @@ def ours(
     adapted, rounds = adapt(model, classes, values, given, found)
     answers = predict(adapted, values).nearest
     support = np.sum(found.votes[found.clusters] * (found.codes == answers[:, None]), axis=1)
-    summary = findings(model, values, rounds[-1], found.dead)
-    return adapted, with_outcome(summary, classes, rounds, answers, 1 - support)
+    strange = found.strange[found.clusters]
+    summary = findings(model, values, rounds[-1], found.dead)._replace(strange=int(strange.sum()))
+    return adapted, with_outcome(summary, classes, rounds, answers, 1 - support * ~strange)
 
 
 def as_published(

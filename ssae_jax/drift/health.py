@@ -6,6 +6,7 @@ from ssae_jax.model.model import Model
 
 FEWEST = 10  # rows, to judge by
 FOLLOWS, LOST = 0.8, 0.3  # a feature's correlation with the rest of the array: when sound, and when dead
+FADED = np.log(0.1)  # of its former response, beyond what the whole array has lost
 FLAT = 0.05  # of the spread that the other features lead one to expect
 
 
@@ -27,7 +28,10 @@ def dead_features(known: np.ndarray, batch: np.ndarray) -> np.ndarray:
     followed = correlation(before, before @ others) > FOLLOWS
     lost = (correlation(now, expected) < LOST) | (now.std(axis=0) < FLAT * expected.std(axis=0))
     stuck = (np.ptp(batch, axis=0) == 0) & (np.mean(known == np.median(known, axis=0), axis=0) < 0.1)
-    return (followed & lost & (expected.std(axis=0) > 0.4)) | (stuck & np.ptp(batch, axis=0).any())
+    level = np.median(np.abs(batch), axis=0)
+    change = level - np.median(np.abs(known), axis=0)
+    faded = (change - np.median(change) < FADED) & (level < np.quantile(np.abs(known), 0.02, axis=0))
+    return (followed & ((lost & (expected.std(axis=0) > 0.4)) | faded)) | (stuck & np.ptp(batch, axis=0).any())
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:

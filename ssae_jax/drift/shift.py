@@ -3,7 +3,6 @@
 import numpy as np
 
 from ssae_jax.drift.health import sensor_names
-from ssae_jax.drift.survey import is_array
 from ssae_jax.drift.vote import class_pull
 from ssae_jax.model.model import Model
 from ssae_jax.model.regions import class_moments
@@ -11,12 +10,16 @@ from ssae_jax.model.rows import BACKGROUND, Rows
 from ssae_jax.model.sensors import knees
 
 
+def is_array(model: Model) -> bool:
+    return model.config.front in ("sensors", "standard")
+
+
 def scaled(model: Model, values: np.ndarray) -> np.ndarray:
     return np.arcsinh(values / knees(model.memory)) if is_array(model) else values
 
 
 def common_shift(model: Model, values: np.ndarray, labels: np.ndarray, dead: np.ndarray) -> np.ndarray:
-    """(columns,): the shift that the classes share. Each is compared with itself, so their mix does not matter."""
+    """The shift that the classes share. Each is compared with itself, so their mix does not matter."""
     memory = model.memory.take(model.memory.labels >= 0)
     means, _ = class_moments(memory._replace(values=scaled(model, memory.values)))
     known = (labels >= 0) & (labels < len(means))
@@ -28,7 +31,12 @@ def common_shift(model: Model, values: np.ndarray, labels: np.ndarray, dead: np.
 
 
 def moved_memory(model: Model, shift: np.ndarray) -> Rows:
-    """The memory as the array would measure it now. No gain moves the zero response of clean air."""
+    """The memory as the array would measure it now. No gain moves the zero response of clean air.
+
+    Spectra stay as they are: what a second instrument changes is no shift.
+    """
+    if not (is_array(model) and model.config.drift.move_memory):
+        return model.memory
     memory, logs = model.memory, scaled(model, model.memory.values)
     logs = logs + shift * np.where(memory.labels[:, None] == BACKGROUND, np.abs(np.tanh(logs)), 1)
     return memory._replace(values=np.sinh(logs) * knees(memory))

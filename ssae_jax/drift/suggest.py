@@ -9,27 +9,28 @@ from ssae_jax.model.model import Model
 from ssae_jax.model.rows import UNLABELLED
 
 DOUBT = 5  # a row in full doubt counts this many rows more
+STRANGE = 2  # the doubt of a row that is like no class
 
 
 def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
     """`count` row numbers of `values`, from 0, the most useful first.
 
     Each is the most typical row of a cluster. The clusters are chosen so that every row has one of them
-    close by, that the vote treats alike, and above all the rows in doubt.
+    close by, that the vote treats alike, and above all the rows in doubt or like no class.
     """
     rows = sample(len(values), max(model.config.drift.sample, count), model.config.seed)
     count = min(count, len(rows))
     found = survey(model, values[rows], np.full(len(rows), UNLABELLED), count)
     distances = separations(found.vectors, found.clusters)
-    distances = distances / (distances.mean() + 1e-12) + cdist(found.votes, found.votes, "cityblock") / 2
-    weights = np.bincount(found.clusters) * (1 + DOUBT * (1 - found.votes.max(axis=1)))
+    votes = np.column_stack([found.votes * ~found.strange[:, None], found.strange])
+    distances = distances / (distances.mean() + 1e-12) + cdist(votes, votes, "cityblock") / 2
+    doubt = np.where(found.strange, STRANGE, 1 - votes.max(axis=1))
+    weights = np.bincount(found.clusters) * (1 + DOUBT * doubt)
     picks = []
     for cluster in medoids(distances, weights, min(count, len(weights))):
         own = np.flatnonzero(found.clusters == cluster)
         picks.append(own[np.argmax(found.vectors[own] @ found.vectors[own].mean(axis=0))])
-    spare = np.setdiff1d(
-        np.arange(len(rows)), picks
-    )  # identical rows leave fewer clusters than were asked for
+    spare = np.setdiff1d(np.arange(len(rows)), picks)  # where identical rows left too few clusters
     return rows[np.concatenate([picks, spare])[:count]]
 
 

@@ -8,16 +8,18 @@ from scipy.special import softmax
 
 from ssae_jax.drift.clusters import centres, embed, separations, split, ward
 from ssae_jax.drift.health import dead_features
-from ssae_jax.drift.vote import Matching, class_axes, vote
+from ssae_jax.drift.shift import common_shift, is_array, moved_memory
+from ssae_jax.drift.vote import Matching, class_axes, gap, vote
 from ssae_jax.model.model import Model
 from ssae_jax.model.predict import predict
 from ssae_jax.model.regions import class_moments, whitening
 from ssae_jax.model.rows import UNLABELLED, Rows
-from ssae_jax.model.sensors import knees
+from ssae_jax.model.sensors import Sensors, knees
 
 WIDEST = 160  # coordinates; more are reduced to their principal components
 FEWEST = 30  # rows, for labelling a batch without help
-LOPSIDED = 0.35  # of the distance between classes: where most pairs of rows are closer, one gas dominates
+LOPSIDED = 0.5  # of the gap between classes: where most pairs of rows are closer, one gas dominates
+STRANGE = 2.5  # times the batch's median novelty
 REACH = 0.15  # the squared distance between clusters over which a label's pull falls by a factor e
 
 
@@ -28,12 +30,9 @@ class Survey(NamedTuple):
     vectors: np.ndarray  # (rows, width): the embedding in which the batch was clustered
     clusters: np.ndarray  # (rows,)
     votes: np.ndarray  # (clusters, classes)
+    strange: np.ndarray  # (clusters,): like no class, perhaps a gas that the model never saw
     dead: np.ndarray  # (columns,)
     obstacle: str  # why the batch cannot be labelled without help, if so
-
-
-def is_array(model: Model) -> bool:
-    return model.config.front in ("sensors", "standard")
 
 
 def sample(count: int, limit: int, seed: int, first: np.ndarray | bool = False) -> np.ndarray:
@@ -65,13 +64,13 @@ def obstacle(batch: np.ndarray, means: np.ndarray, covariance: np.ndarray) -> st
     whitener = whitening(covariance, 0.02)
     axes = whitener @ class_axes(means @ whitener)
     pairs = pdist(batch[sample(len(batch), 500, 0)] @ axes)
-    if np.quantile(pairs, max(0.5, 1 / len(means) + 0.2)) < LOPSIDED * np.median(pdist(means @ axes)):
+    if np.quantile(pairs, max(0.5, 1 / len(means) + 0.2)) < LOPSIDED * np.sqrt(gap(means @ axes)):
         return "the batch shows mostly one or two gases, so drift cannot be told from a change of gas"
     return ""
 
 
 def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) -> Survey:
-    """Cluster the batch into `count` parts or more, and vote on each. `given` holds the user's labels as codes."""
+    """Divide the batch into `count` clusters or more, and vote. `given` has the user's labels as codes."""
     settings, memory = model.config.drift, model.memory
     known, batch, dead = coordinates(model, values)
     old, places = np.unique(memory.labels, return_inverse=True)
@@ -94,11 +93,31 @@ def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) 
     problem = Matching(np.vstack([means, *strangers]), within, middles, noise, shares, answered)
     mix = np.mean(predict(model, values).nearest[:, None] == codes, axis=0) + 1e-9
     votes = vote(problem, mix / mix.sum(), settings, np.random.default_rng(model.config.seed))
-    if (labelled := answered.any(axis=1)).any():
-        near = softmax(-separations(vectors, clusters)[:, labelled] / REACH, axis=1) @ answered[labelled]
-        unasked = votes @ ~answered.any(
-            axis=0
-        )  # the labels cannot speak against a class that none of them names
-        blend = 0.5 * (1 - unasked)[:, None]
-        votes = np.where(labelled[:, None], answered, (1 - blend) * votes + blend * near)
-    return Survey(codes, vectors, clusters, votes, dead, reason)
+    if answered.any():
+        votes = spread(votes, answered, separations(vectors, clusters))
+    strange = strange_clusters(model, values, codes[votes.argmax(axis=1)], clusters, dead)
+    return Survey(codes, vectors, clusters, votes, strange & ~answered.any(axis=1), dead, reason)
+
+
+def spread(votes: np.ndarray, answered: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """Half the vote goes to the nearest labelled clusters, but for the share of classes that no label names."""
+    labelled = answered.any(axis=1)
+    near = softmax(-distances[:, labelled] / REACH, axis=1) @ answered[labelled]
+    blend = votes[:, answered.any(axis=0)].sum(axis=1, keepdims=True) / 2
+    return np.where(labelled[:, None], answered, (1 - blend) * votes + blend * near)
+
+
+def strange_clusters(
+    model: Model, values: np.ndarray, voted: np.ndarray, clusters: np.ndarray, dead: np.ndarray
+) -> np.ndarray:
+    """Those that, even after the shift, lie outside their class, and much further than most rows do."""
+    labels, front = voted[clusters], model.front
+    if is_array(model):
+        memory = moved_memory(model, common_shift(model, values, labels, dead))
+        front = Sensors.fit(model.config, model.layout, memory, dead)
+    novelty, judged = front.inspect(values).novelty, (voted >= 0) & (voted < len(model.classes))
+    if novelty is None or not judged.any():
+        return np.zeros(len(voted), bool)
+    own = np.broadcast_to(novelty, (len(values), len(model.classes)))[np.arange(len(values)), labels * judged[clusters]]
+    typical = np.array([np.median(own[clusters == cluster]) for cluster in range(len(voted))])
+    return judged & (typical > max(1, STRANGE * np.median(own[judged[clusters]])))

@@ -15,7 +15,7 @@ from scipy.special import softmax
 from ssae_jax.model.regions import whitening
 
 STEPS = 4  # of labelling the clusters and estimating the drift in turn
-SOFTNESS = 0.03  # of the squared distance between neighbouring classes
+SOFTNESS = 0.06  # of the squared distance between neighbouring classes
 DISTRUST = 0.02  # of a feature's squared shift, added to its variance
 SPREAD = 0.1  # of the scatter of a class's clusters, added to the covariance
 FOLLOW, FOLLOW_LABELS = 0.4, 0.9  # how far a class moves towards its clusters, beyond the common shift
