@@ -39,42 +39,45 @@ def choose(
         places = [place for place, name in enumerate(names) if columns.key(name) in keys]
         if len(places) >= len(keys):
             return by_name(head, names, places)
-    x = np.array([shape.position(names[place]) for place in free] if named else [])
-    on_axis = [place for place, at in zip(free, x, strict=False) if np.isfinite(at)]
-    x = x[np.isfinite(x)]
-    prefixed = any(names[place][0].isalpha() for place in on_axis)
-    numbered = len(x) > 1 and not (x % 1).any() and x.min() < 20 and np.median(np.diff(np.sort(x))) < 4
-    if len(x) >= (16 if prefixed else 2) and not options.recordings and not numbered:
+    x = np.array([shape.position(name) if named else np.nan for name in names])
+    on_axis = [place for place in free if np.isfinite(x[place])]
+    if not options.recordings and is_axis(x[on_axis], [names[place] for place in on_axis]):
         for place in set(free) & {near for at in on_axis for near in (at - 1, at + 1)} - set(on_axis):
             check_not_a_point(head, place, names[place])
-        return by_position(head, start, names, on_axis, x)
+        return by_position(head, start, names, on_axis, x[on_axis])
 
     places = numeric_columns(head, start, names, free, options)
     if options.recordings:
         wanted = {columns.key(name) for name in (*options.keep, *(layout.channels if layout else ()))}
-        places = [
-            p
-            for p in free
-            if columns.key(names[p]) in wanted
-            or p in places
-            and (options.ambient or not columns.is_ambient(names[p]))
-        ]
-    if not places or (
-        not named and not options.recordings and len(places) - shape.is_count(head, places[0]) < 2
-    ):
-        cause = (
-            "no column of numbers that could be a feature" if named else "no wavenumber axis and no header"
-        )
-        raise FaultError(f"{head.path}: has {cause}; its columns are {listed(names)}")
-    if layout and not options.recordings and (not named or units.is_counter(x)):
-        # Without names, only the order can say which column is which.
-        known = np.nan_to_num(head.numbers[start:, places])
-        extra = columns.counts_rows(known) | columns.is_setting(known)
-        for candidate in (places, np.array(places)[~extra].tolist()):
-            if len(candidate) == len(layout.columns):
-                notes.once("order", f"{head.path}: has no column names; they are taken in the model's order")
-                return Choice(candidate, replace(layout, unit="", looks=""))
-    return replace(by_name(head, names, places), recording=options.recordings)
+        sensors = {place for place in places if options.ambient or not columns.is_ambient(names[place])}
+        places = [place for place in free if place in sensors or columns.key(names[place]) in wanted]
+    if not places:
+        raise FaultError(f"{head.path}: has no column that could be a feature, only {listed(names)}")
+    if options.recordings:
+        return replace(by_name(head, names, places), recording=True)
+    if not named and len(places) - shape.is_count(head, places[0]) < 2:
+        raise FaultError(f"{head.path}: has no wavenumber axis and no header")
+    if layout and (not named or units.is_counter(x[on_axis])):
+        ordered = sorted(on_axis, key=x.__getitem__) if named else places
+        if fitting := in_order(head.numbers[start:], ordered, len(layout.columns)):
+            notes.once("order", f"{head.path}: has no column names; they are taken in the model's order")
+            return Choice(fitting, replace(layout, unit="", looks=""))
+    return by_name(head, names, places)
+
+
+def is_axis(x: np.ndarray, names: list[str]) -> bool:
+    """Whether these numbers in the header are wavenumbers or wavelengths, and do not just count columns."""
+    if len(x) < (16 if any(name[0].isalpha() for name in names) else 2):
+        return False
+    return bool((x % 1).any() or x.min() >= 20 or np.median(np.diff(np.sort(x))) >= 4)
+
+
+def in_order(numbers: np.ndarray, places: list[int], wanted: int) -> list[int]:
+    """The `wanted` columns among `places`, if need be without an index or a class; none if they don't fit."""
+    if len(places) > wanted and len(numbers) and max(places) < numbers.shape[1]:
+        known = np.nan_to_num(numbers[:, places])
+        places = np.array(places)[~(columns.counts_rows(known) | columns.is_setting(known))].tolist()
+    return places if len(places) == wanted else []
 
 
 def by_name(head: shape.Head, names: list[str], places: list[int]) -> Choice:

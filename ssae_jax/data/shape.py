@@ -126,30 +126,55 @@ class Head:
 def header_row(head: Head, options: Options) -> int | None:
     """The row that names the columns, if there is one."""
 
-    def names(place: int) -> int:
-        return len(set(filter(None, head.texts(place))))
+    def numbers(place: int) -> np.ndarray:
+        return head.numbers[place][np.isfinite(head.numbers[place])]
 
-    wide = [
-        place for place in range(head.first) if names(place) > head.numeric.sum() / 2 and names(place) > 1
-    ]
-    wide = [place for place in wide if np.isfinite(head.numbers[place, head.numeric]).mean() < 0.5]
-    wide = [
-        place for place in wide if len(head.rows[place].cells) >= head.width - 1 or place == head.first - 1
-    ]
-    named = max(reversed(wide), key=lambda place: names(place) - is_unit_row(head, place), default=None)
-    for place in range(head.first, min(head.first + 2, len(head.rows)))[::-1]:
-        x = head.numbers[place][np.isfinite(head.numbers[place])]
-        grid = units.is_even(x if len(x) < 16 else np.sort(x)) and x.min() >= 0
-        if (grid or is_ordered(x)) and is_infrared(x) and len(x) >= 16 and np.ptp(x) > 0.02 * x.max():
-            above = head.numbers[head.first][np.isfinite(head.numbers[head.first])]
-            if place == head.first or units.is_counter(above):
-                return place
-    known = {columns.key(name) for name in (*columns.CLASS_NAMES, options.label, options.group) if name}
-    is_named = any(columns.key(cell) in known for cell in head.texts(head.first))
-    is_numbered = list(filter(None, head.texts(head.first))) == list(map(str, range(len(x))))  # by pandas
-    if named is None and (grid or is_named or is_numbered):
+    x, texts = numbers(head.first), head.texts(head.first)
+    if units.is_counter(x) and head.first + 1 < len(head.rows) and is_wavenumbers(numbers(head.first + 1)):
+        return head.first + 1
+    if is_wavenumbers(x):
         return head.first
-    return named
+    if (named := row_of_names(head)) is not None:
+        return named
+    is_grid = units.is_even(x if len(x) < 16 else np.sort(x)) and x.min() >= 0
+    is_named = any(
+        columns.find(name, texts) for name in (*columns.CLASS_NAMES, options.label, options.group) if name
+    )
+    is_numbered = list(filter(None, texts)) == list(map(str, range(len(x))))  # as pandas does
+    return head.first if is_grid or is_named or is_numbered else None
+
+
+def is_wavenumbers(x: np.ndarray) -> bool:
+    """Whether a row is so plainly an axis that it cannot be a spectrum."""
+    if len(x) < 16 or not is_infrared(x):
+        return False
+    return bool(np.ptp(x) > 0.02 * x.max() and (is_ordered(x) or units.is_even(np.sort(x))))
+
+
+def row_of_names(head: Head) -> int | None:
+    """Of the rows above the numbers, the one with the most different names."""
+    scores = {}
+    for place in reversed(range(head.first)):
+        count = len(set(filter(None, head.texts(place))))
+        wide = len(head.rows[place].cells) >= head.width - 1 or place == head.first - 1
+        wordy = np.isfinite(head.numbers[place, head.numeric]).mean() < 0.5
+        if wide and wordy and count > max(1, head.numeric.sum() / 2):
+            scores[place] = count - is_unit_row(head, place)
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def header_and_start(head: Head, options: Options) -> tuple[list[str], int]:
+    """The header of a table with a row for each sample, empty if it has none, and its first row of data."""
+    place = header_row(head, options)
+    if place is None:
+        start = head.first
+        while start and len(head.rows[start - 1].cells) > 1 and np.isfinite(head.numbers[start - 1]).any():
+            start -= 1  # a faulty first row is not a title
+        return [], start
+    header = list(map(cells.text, head.rows[place].cells))
+    if len(header) == head.width - 1 and has_row_names(head):
+        header = ["", *header]
+    return header, place + 1 + (place + 1 < len(head.rows) and is_unit_row(head, place + 1))
 
 
 def is_unit_row(head: Head, place: int) -> bool:

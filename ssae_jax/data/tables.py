@@ -30,7 +30,8 @@ def read_table(path: str | Path) -> pd.DataFrame:
     counts = [len(set(filter(None, row.cells))) for row in rows[:50]]
     usual = np.median(counts[len(counts) // 2 :])
     start = next(place for place, count in enumerate(counts) if count >= usual)
-    start -= start > 0 and not rows[start - 1].cells[0] and counts[start - 1] >= usual - 1  # over an index
+    if start and not rows[start - 1].cells[0] and counts[start - 1] >= usual - 1:
+        start -= 1  # a header with no name over the index
     header = rows[start].cells
     for row in rows[start + 1 :]:
         if ragged := cells.ragged(row.cells, len(header), 0):
@@ -122,25 +123,7 @@ def from_rows(
     head: shape.Head, rest: Iterator[Row], options: Options, layout: Layout | None, notes: Notes
 ) -> Iterator[Samples]:
     """A table with one row a sample, a chunk at a time."""
-    place = shape.header_row(head, options)
-    header = [] if place is None else head.texts(place)
-    start = head.first if place is None else place + 1
-    if place is None:
-        while start and len(head.rows[start - 1].cells) > 1 and np.isfinite(head.numbers[start - 1]).any():
-            start -= 1  # a faulty first row is not a title
-    elif start < len(head.rows) and shape.is_unit_row(head, start):
-        start += 1
-    if place is not None and len(head.rows[place].cells) == head.width - 1 and shape.has_row_names(head):
-        header = ["", *header[:-1]]
-    if (
-        header
-        and len(head.rows[place or 0].cells) < head.width
-        and head.filled[len(header) - 1]
-        and not header[-1]
-    ):
-        header = list(
-            map(cells.text, head.rows[place or 0].cells)
-        )  # the rows are too long, and will be refused
+    header, start = shape.header_and_start(head, options)
     names = [name or f"unnamed {at + 1}" for at, name in enumerate(header)]
     names = names or [f"f{at + 1}" for at in range(head.width)]
     choice = choose(head, start, names, bool(header), options, layout, notes)

@@ -225,6 +225,11 @@ def test_a_pandas_index_beside_features_is_not_an_axis(file, first):
     assert (read(file).values == READINGS).all()
 
 
+def test_numbered_columns_go_to_a_model_in_the_order_of_their_numbers(file):
+    saved(file, [["gas", 3, 2, 1], *([gas, *row[::-1]] for gas, row in zip(GASES, READINGS, strict=True))])
+    assert (read(file, layout=Layout(("f1", "f2", "f3"))).values == READINGS).all()
+
+
 def test_row_names_as_r_writes_them(file):
     header, *rows = grid("sensors")
     check(read(saved(file, [header, *([at, *row] for at, row in enumerate(rows, 1))], mark="\t")), "sensors")
