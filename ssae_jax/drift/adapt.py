@@ -19,7 +19,7 @@ from ssae_jax.model.sensors import Sensors
 BATCH = 2  # in training, a class's new rows together weigh this many times its remembered ones
 KEPT = 0.7  # in the memory, they weigh this many times its true labels
 TRUE = 5  # in training, a row that the user labelled weighs this many others
-FEW = 20  # a class with fewer new rows than this weighs less in proportion
+FEW = 40  # a class with fewer new rows than this weighs less in proportion
 
 
 def adapt(
@@ -41,7 +41,8 @@ def adapt(
 
     def trained(labels: np.ndarray) -> tuple[Model, Rows]:
         batch = Rows(patched_values, labels, everyone, np.where(true, TRUE, 1.0)).take(labels != UNLABELLED)
-        rows = joined(memory, weighed(batch, memory, BATCH))
+        unmoved = model.memory.take(~np.isin(model.memory.labels, batch.labels))  # it may have drifted its own way
+        rows = evened(joined(joined(memory, unmoved), weighed(batch, memory, BATCH)))
         front = Sensors.fit(model.config, model.layout, rows, found.dead) if model.config.front == "sensors" else None
         return fit(model.config, model.layout, classes, rows, front), rows
 
@@ -65,6 +66,13 @@ def weighed(batch: Rows, memory: Rows, factor: float) -> Rows:
         typical = memory.weights.sum() / len(np.unique(memory.labels))
         weights[own] *= factor * max(before, typical / 2) / max(weights[own].sum(), FEW)
     return batch._replace(weights=weights)
+
+
+def evened(rows: Rows) -> Rows:
+    """Every class with the same total weight, so that none loses ground for missing a batch."""
+    _, places = np.unique(rows.labels, return_inverse=True)
+    totals = np.bincount(places, rows.weights)
+    return rows._replace(weights=rows.weights * (totals.mean() / totals)[places])
 
 
 def patched(values: np.ndarray, labels: np.ndarray, memory: Rows, dead: np.ndarray) -> np.ndarray:

@@ -52,9 +52,10 @@ def ours(
     model: Model, classes: tuple[str, ...], values: np.ndarray, given: np.ndarray
 ) -> tuple[Model, Summary]:
     found = survey(model, values, given)
-    if found.obstacle and np.isin(given, [UNLABELLED, STRANGE]).all():
+    reason = found.obstacle or "the batch has not drifted, so there is nothing to gain" * found.still
+    if reason and np.isin(given, [UNLABELLED, STRANGE]).all():
         summary = findings(model, values, predict(model, values).nearest, found.dead)
-        return model, summary._replace(declined=found.obstacle)
+        return model, summary._replace(declined=reason)
     adapted, rounds = adapt(model, classes, values, given, found)
     answers = predict(adapted, values).nearest
     support = np.sum(found.votes[found.clusters] * (found.codes == answers[:, None]), axis=1)

@@ -20,6 +20,9 @@ WIDEST = 160  # coordinates; more are reduced to their principal components
 FEWEST = 30  # rows, for labelling a batch without help
 LOPSIDED = 0.5  # of the gap between classes: where most pairs of rows are closer, one gas dominates
 STRANGE = 2.5  # times the batch's median novelty
+OWN = 0.5  # the vote of the model itself on rows that it recognises, beside 1 for all the matchers
+STILL = 2.5  # times what chance gives
+ONE_GAS = "the batch shows mostly one or two gases, so drift cannot be told from a change of gas"
 REACH = 0.15  # the squared distance between clusters over which a label's pull falls by a factor e
 
 
@@ -33,6 +36,7 @@ class Survey(NamedTuple):
     strange: np.ndarray  # (clusters,): like no class, perhaps a gas that the model never saw
     dead: np.ndarray  # (columns,)
     obstacle: str  # why the batch cannot be labelled without help, if so
+    still: bool  # the batch has not drifted
 
 
 def sample(count: int, limit: int, seed: int, first: np.ndarray | bool = False) -> np.ndarray:
@@ -65,8 +69,22 @@ def obstacle(batch: np.ndarray, means: np.ndarray, covariance: np.ndarray) -> st
     axes = whitener @ class_axes(means @ whitener)
     pairs = pdist(batch[sample(len(batch), 500, 0)] @ axes)
     if np.quantile(pairs, max(0.5, 1 / len(means) + 0.2)) < LOPSIDED * np.sqrt(gap(means @ axes)):
-        return "the batch shows mostly one or two gases, so drift cannot be told from a change of gas"
+        return ONE_GAS
     return ""
+
+
+def too_few_gases(shares: np.ndarray, classes: int) -> str:
+    return ONE_GAS * bool(np.sum(shares > 0.02) < min(3, classes - 1))
+
+
+def is_still(known: Rows, batch: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the classes' means in `batch` differ from the known ones about as much as chance would have it."""
+    means, within = class_moments(known)
+    offsets = (batch - means[labels]) @ whitening(within, 0.1)
+    present, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    moves = centres(offsets, places)
+    chance = np.mean((offsets - moves[places]) ** 2) * (1 / counts + 1 / np.bincount(known.labels)[present])
+    return bool(np.average(np.mean(moves**2, axis=1) / (chance + 1e-300), weights=counts) < STILL)
 
 
 def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) -> Survey:
@@ -91,12 +109,18 @@ def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) 
     drift = (batch.mean(axis=0) - means.mean(axis=0)) * (not reason)
     strangers = [np.average(middles, 0, shares * column) - drift for column in answered.T[len(old) :]]
     problem = Matching(np.vstack([means, *strangers]), within, middles, noise, shares, answered)
-    mix = np.mean(predict(model, values).nearest[:, None] == codes, axis=0) + 1e-9
+    prediction = predict(model, values)
+    answers = prediction.nearest[:, None] == codes
+    mix = answers.mean(axis=0) + 1e-9
     votes = vote(problem, mix / mix.sum(), settings, np.random.default_rng(model.config.seed))
+    votes += OWN * centres(answers * (prediction.novelty <= 1)[:, None], clusters)
+    votes /= votes.sum(axis=1, keepdims=True)
     if answered.any():
         votes = spread(votes, answered, separations(vectors, clusters))
+    reason = reason or too_few_gases(np.bincount(votes.argmax(axis=1), shares)[: len(old)], np.sum(old >= 0))
+    still = is_still(Rows(known, places, memory.groups, memory.weights), batch, answers.argmax(axis=1))
     strange = strange_clusters(model, values, codes[votes.argmax(axis=1)], clusters, dead)
-    return Survey(codes, vectors, clusters, votes, strange & ~answered.any(axis=1), dead, reason)
+    return Survey(codes, vectors, clusters, votes, strange & ~answered.any(axis=1), dead, reason, still and not dead.any())
 
 
 def spread(votes: np.ndarray, answered: np.ndarray, distances: np.ndarray) -> np.ndarray:

@@ -14,11 +14,12 @@ from scipy.special import softmax
 
 from ssae_jax.model.regions import whitening
 
+GUESSES = 2  # mixes with one class missing that each matcher tries
 STEPS = 4  # of labelling the clusters and estimating the drift in turn
-SOFTNESS = 0.06  # of the squared distance between neighbouring classes
-DISTRUST = 0.02  # of a feature's squared shift, added to its variance
+SOFTNESS = 0.1  # of the squared distance between neighbouring classes
+DISTRUST = 0.1  # of a feature's squared shift, added to its variance
 SPREAD = 0.1  # of the scatter of a class's clusters, added to the covariance
-FOLLOW, FOLLOW_LABELS = 0.4, 0.9  # how far a class moves towards its clusters, beyond the common shift
+FOLLOW, FOLLOW_LABELS = 0.6, 0.9  # how far a class moves towards its clusters, beyond the common shift
 MISFIT, SHIFT = 5, 3  # a labelling counts as misfit⁻⁵ × shift⁻³, both squared lengths
 
 
@@ -94,7 +95,7 @@ def matcher(
     means, within, centres, noise, shares, _ = problem
     origin, middle = means.mean(axis=0), shares @ centres
     covariance = within + noise
-    ridge = shrink * np.diag(covariance).mean() + DISTRUST * (middle - origin) ** 2
+    ridge = shrink * np.diag(covariance).mean() + DISTRUST * np.min((middle - mixes @ means) ** 2, axis=0)
     whitener = whitening(covariance + np.diag(ridge), 0)
     targets = (means - origin) @ whitener
     axes, seen = class_axes(targets), shares @ (centres - middle) ** 2 + np.diag(noise)
@@ -117,7 +118,7 @@ def vote(problem: Matching, mix: np.ndarray, settings: ConfigDict, rng: np.rando
     subset = max(width // 2, min(width, 2 * classes + 4)) if settings.voters > 1 else width
     votes = []
     for voter in range(settings.voters):
-        one_missing = rng.permutation(1 - np.eye(classes))[: 2 * (classes > 2)] / (classes - 1)
+        one_missing = rng.permutation(1 - np.eye(classes))[: GUESSES * (classes > 2)] / (classes - 1)
         mixes = np.vstack([np.full(classes, 1 / classes), *[mix, one_missing] * settings.guess_mix])
         shrink, stretch = np.exp(rng.uniform(np.log(0.002), np.log(0.04))), rng.uniform(0.5, 1)
         by_angle = voter % 2 == 1 and classes > 2
