@@ -41,9 +41,15 @@ def adapt(
 
     def trained(labels: np.ndarray) -> tuple[Model, Rows]:
         batch = Rows(patched_values, labels, everyone, np.where(true, TRUE, 1.0)).take(labels != UNLABELLED)
-        unmoved = model.memory.take(~np.isin(model.memory.labels, batch.labels))  # it may have drifted its own way
+        unmoved = model.memory.take(
+            ~np.isin(model.memory.labels, batch.labels)
+        )  # it may have drifted its own way
         rows = evened(joined(joined(memory, unmoved), weighed(batch, memory, BATCH)))
-        front = Sensors.fit(model.config, model.layout, rows, found.dead) if model.config.front == "sensors" else None
+        front = (
+            Sensors.fit(model.config, model.layout, rows, found.dead)
+            if model.config.front == "sensors"
+            else None
+        )
         return fit(model.config, model.layout, classes, rows, front), rows
 
     adapted, rows = trained(rounds[0])

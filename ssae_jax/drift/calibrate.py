@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from ssae_jax.data.samples import NONE
 from ssae_jax.drift.adapt import adapt
 from ssae_jax.drift.health import dead_names
 from ssae_jax.drift.labels import STRANGE, label_codes
 from ssae_jax.drift.paper import self_train
 from ssae_jax.drift.shift import common_shift, describe
 from ssae_jax.drift.summary import Summary, by_class, doubt_by_class
-from ssae_jax.drift.survey import coordinates, sample, survey
+from ssae_jax.drift.survey import coordinates, sample, survey, with_gas
 from ssae_jax.errors import InputError
 from ssae_jax.model.fit import fit
 from ssae_jax.model.memory import joined
@@ -37,8 +36,8 @@ def calibrate(
         raise InputError(f"there are {len(given)} labels for {count} rows")
     classes, codes = label_codes(model, np.full(count, "") if given is None else given, new_classes)
     true = codes != UNLABELLED
-    rows = sample(count, settings.sample, model.config.seed, first=true)
-    rows = rows[true[rows] | (predict(model, values[rows]).label != NONE)]
+    rows = np.flatnonzero(true | with_gas(model, values))
+    rows = rows[sample(len(rows), settings.sample, model.config.seed, first=true[rows])]
     if len(rows):
         method = as_published if settings.method == "paper" else ours
         adapted, summary = method(model, classes, values[rows], codes[rows])

@@ -11,32 +11,32 @@ FLAT = 0.05  # of the spread that the other features lead one to expect
 
 
 def dead_features(known: np.ndarray, batch: np.ndarray) -> np.ndarray:
-    """Features that are stuck in `batch`, or that followed the array in `known` rows and no longer do.
+    """Features that are stuck in `batch`, or that followed the array in the `known` rows and no longer do.
 
-    Each is compared with its image in the array's three main components, so the mix of gases does not matter.
+    Both are on the logarithmic scale.
     """
-    if len(batch) < FEWEST:
+    if len(batch) < FEWEST or not np.ptp(batch, axis=0).any():
         return np.zeros(batch.shape[1], bool)
-    spread = np.where(known.std(axis=0) > 0, known.std(axis=0), np.inf)
-    before, now = ((rows - rows.mean(axis=0)) / spread for rows in (known, batch))
-    axes = np.linalg.eigh(before.T @ before)[1][:, -3:]
-    others = axes @ axes.T - np.diag(np.sum(axes**2, axis=1))
-    calmed = now / np.maximum(
-        now.std(axis=0) / (np.median(now.std(axis=0)) + 1e-12), 1
-    )  # a wild one misleads none
-    expected = calmed @ others
-    followed = correlation(before, before @ others) > FOLLOWS
-    lost = (correlation(now, expected) < LOST) | (now.std(axis=0) < FLAT * expected.std(axis=0))
     stuck = (np.ptp(batch, axis=0) == 0) & (np.mean(known == np.median(known, axis=0), axis=0) < 0.1)
     level = np.median(np.abs(batch), axis=0)
     change = level - np.median(np.abs(known), axis=0)
     faded = (change - np.median(change) < FADED) & (level < np.quantile(np.abs(known), 0.02, axis=0))
-    return (followed & ((lost & (expected.std(axis=0) > 0.4)) | faded)) | (stuck & np.ptp(batch, axis=0).any())
+
+    # Each feature is compared with what the others say of it, through the array's three main components.
+    before, now = ((rows - rows.mean(axis=0)) / (known.std(axis=0) + 1e-12) for rows in (known, batch))
+    axes = np.linalg.eigh(before.T @ before)[1][:, -3:]
+    others = axes @ axes.T - np.diag(np.sum(axes**2, axis=1))
+    wildness = np.maximum(now.std(axis=0) / (np.median(now.std(axis=0)) + 1e-12), 1)
+    expected = now / wildness @ others
+    followed = np.sum(unit(before) * unit(before @ others), axis=0) > FOLLOWS
+    alone = np.quantile(np.abs(unit(now).T @ unit(now)) - np.eye(len(others)), 0.8, axis=0) < LOST
+    lost = alone & (np.sum(unit(now) * unit(expected), axis=0) < LOST)
+    flat = now.std(axis=0) < FLAT * expected.std(axis=0)
+    return stuck | (followed & (faded | ((lost | flat) & (expected.std(axis=0) > 0.4))))
 
 
-def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Column by column, for centred columns."""
-    return np.mean(first * second, axis=0) / (first.std(axis=0) * second.std(axis=0) + 1e-12)
+def unit(columns: np.ndarray) -> np.ndarray:
+    return columns / (np.linalg.norm(columns, axis=0) + 1e-12)
 
 
 def sensor_names(model: Model) -> np.ndarray:

@@ -2,28 +2,39 @@
 
 import numpy as np
 
+from ssae_jax.data.samples import UNKNOWN
 from ssae_jax.model.model import Model
+from ssae_jax.model.predict import predict
+from ssae_jax.model.rows import threshold_folds
 from ssae_jax.model.sensors import Sensors, level
 
 FEWEST = 5  # rows, to judge by
 DUE = 2.2  # the median row lies this many times further from its class than held-out training rows did
-COMPONENTS = 30
+UNKNOWNS = 0.3  # or this share of the spectra is unknown
+WARNING = "This data has drifted from the model, or shows a gas that it does not know: calibration is due."
+SPECTRA, COMPONENTS = 600, 30  # remembered spectra that are used, and their main components
 
 
 def drifted(model: Model, values: np.ndarray) -> str:
-    """One sentence if `values`, (rows, columns) in the model's layout, call for calibration; otherwise ""."""
-    ratio = (spectra_ratio if model.layout.axis else array_ratio)(model, values) if len(values) >= FEWEST else 0
-    if ratio <= DUE:
+    """One sentence if `values`, (rows, columns) in the model's layout, call for calibration, or else ""."""
+    if len(values) < FEWEST:
         return ""
-    return (
-        f"This data has drifted from the model, or shows a gas that it does not know: rows lie {ratio:.1f} "
-        "times as far out as usual, so calibration is due (see `ssae calibrate --help`)."
-    )
+    if model.layout.axis:
+        due = (
+            spectra_ratio(model, values) > DUE or np.mean(predict(model, values).label == UNKNOWN) > UNKNOWNS
+        )
+    else:
+        due = array_ratio(model, values) > DUE
+    return WARNING if due else ""
 
 
 def array_ratio(model: Model, values: np.ndarray) -> float:
     """Clean air does not count. Doses below the trained ones count only where there is little else, by half."""
-    front = model.front if isinstance(model.front, Sensors) else Sensors.fit(model.config, model.layout, model.memory)
+    front = (
+        model.front
+        if isinstance(model.front, Sensors)
+        else Sensors.fit(model.config, model.layout, model.memory)
+    )
     logs, clean = front.logs(values), front.inspect(values).clean
     logs = logs if clean is None else logs[~clean]
     if len(logs) < max(FEWEST, len(values) / 10):
@@ -35,4 +46,22 @@ def array_ratio(model: Model, values: np.ndarray) -> float:
 
 
 def spectra_ratio(model: Model, values: np.ndarray) -> float:
-    return 0
+    """Judged by what the remembered spectra's main components leave unexplained.
+
+    They explain a faint dose and clean air as well as a strong dose, but not another instrument's line shape.
+    """
+    memory = model.memory.take(slice(None, None, len(model.memory.labels) // SPECTRA + 1))
+    held = threshold_folds(memory, 3, model.config.seed) == 0
+    if held.sum() < FEWEST:
+        return 0
+    known, *others = (
+        x - x.mean(axis=1, keepdims=True) for x in (memory.values[~held], memory.values[held], values)
+    )
+    axes = np.linalg.qr(known.T @ np.linalg.eigh(known @ known.T)[1][:, -min(COMPONENTS, len(known) // 2) :])[
+        0
+    ]
+    usual, now = (np.median(np.linalg.norm(x - x @ axes @ axes.T, axis=1)) for x in others)
+    stronger = np.median(np.linalg.norm(others[1], axis=1)) / (
+        np.median(np.linalg.norm(others[0], axis=1)) + 1e-300
+    )
+    return float(now / (usual * max(stronger, 1) + 1e-300))

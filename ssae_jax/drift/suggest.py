@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ssae_jax.drift.clusters import separations
-from ssae_jax.drift.survey import sample, survey
+from ssae_jax.drift.survey import sample, survey, with_gas
 from ssae_jax.model.model import Model
 from ssae_jax.model.rows import UNLABELLED
 
@@ -18,7 +18,10 @@ def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
     Each is the most typical row of a cluster. The clusters are chosen so that every row has one of them
     close by, that the vote treats alike, and above all the rows in doubt or like no class.
     """
-    rows = sample(len(values), max(model.config.drift.sample, count), model.config.seed)
+    gas = with_gas(model, values)
+    rows = sample(
+        len(values), max(min(model.config.drift.sample, gas.sum()), count), model.config.seed, first=gas
+    )
     count = min(count, len(rows))
     found = survey(model, values[rows], np.full(len(rows), UNLABELLED), count)
     distances = separations(found.vectors, found.clusters)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 from scipy.special import softmax
 
+from ssae_jax.data.samples import NONE
 from ssae_jax.drift.clusters import centres, embed, separations, split, ward
 from ssae_jax.drift.health import dead_features
 from ssae_jax.drift.shift import common_shift, is_array, moved_memory
@@ -42,6 +43,11 @@ class Survey(NamedTuple):
 def sample(count: int, limit: int, seed: int, first: np.ndarray | bool = False) -> np.ndarray:
     """At most `limit` row numbers, in order, with a preference for `first`."""
     return np.sort(np.argsort(np.random.default_rng(seed).random(count) - first)[:limit])
+
+
+def with_gas(model: Model, values: np.ndarray) -> np.ndarray:
+    """Clean air shows little of the drift, and would crowd out the rows that do."""
+    return predict(model, values).label != NONE
 
 
 def coordinates(model: Model, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -120,7 +126,16 @@ def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) 
     reason = reason or too_few_gases(np.bincount(votes.argmax(axis=1), shares)[: len(old)], np.sum(old >= 0))
     still = is_still(Rows(known, places, memory.groups, memory.weights), batch, answers.argmax(axis=1))
     strange = strange_clusters(model, values, codes[votes.argmax(axis=1)], clusters, dead)
-    return Survey(codes, vectors, clusters, votes, strange & ~answered.any(axis=1), dead, reason, still and not dead.any())
+    return Survey(
+        codes,
+        vectors,
+        clusters,
+        votes,
+        strange & ~answered.any(axis=1),
+        dead,
+        reason,
+        still and not dead.any(),
+    )
 
 
 def spread(votes: np.ndarray, answered: np.ndarray, distances: np.ndarray) -> np.ndarray:
@@ -142,6 +157,8 @@ def strange_clusters(
     novelty, judged = front.inspect(values).novelty, (voted >= 0) & (voted < len(model.classes))
     if novelty is None or not judged.any():
         return np.zeros(len(voted), bool)
-    own = np.broadcast_to(novelty, (len(values), len(model.classes)))[np.arange(len(values)), labels * judged[clusters]]
+    own = np.broadcast_to(novelty, (len(values), len(model.classes)))[
+        np.arange(len(values)), labels * judged[clusters]
+    ]
     typical = np.array([np.median(own[clusters == cluster]) for cluster in range(len(voted))])
     return judged & (typical > max(1, STRANGE * np.median(own[judged[clusters]])))

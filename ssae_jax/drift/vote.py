@@ -15,6 +15,7 @@ from scipy.special import softmax
 from ssae_jax.model.regions import whitening
 
 GUESSES = 2  # mixes with one class missing that each matcher tries
+SHRINK = (0.002, 0.04)  # the range of the shares of the mean variance that are added to every direction
 STEPS = 4  # of labelling the clusters and estimating the drift in turn
 SOFTNESS = 0.1  # of the squared distance between neighbouring classes
 DISTRUST = 0.1  # of a feature's squared shift, added to its variance
@@ -120,7 +121,7 @@ def vote(problem: Matching, mix: np.ndarray, settings: ConfigDict, rng: np.rando
     for voter in range(settings.voters):
         one_missing = rng.permutation(1 - np.eye(classes))[: GUESSES * (classes > 2)] / (classes - 1)
         mixes = np.vstack([np.full(classes, 1 / classes), *[mix, one_missing] * settings.guess_mix])
-        shrink, stretch = np.exp(rng.uniform(np.log(0.002), np.log(0.04))), rng.uniform(0.5, 1)
+        shrink, stretch = np.exp(rng.uniform(*np.log(SHRINK))), rng.uniform(0.5, 1)
         by_angle = voter % 2 == 1 and classes > 2
         votes.append(matcher(problem.on(rng.permutation(width)[:subset]), mixes, shrink, stretch, by_angle))
     return np.mean(votes, axis=0)

@@ -73,7 +73,9 @@ def air_region(rows: Rows) -> Regions:
 def tempered(fit: Callable[[Rows], Regions], rows: Rows) -> Rows:
     """`rows` with less weight on glitches, which would widen the regions in their own directions."""
     distances = fit(rows).distances(rows.values)[np.arange(len(rows.labels)), rows.labels, 1]
-    return rows._replace(weights=rows.weights / np.maximum(distances / (GLITCH * np.median(distances) + 1e-9), 1) ** 4)
+    return rows._replace(
+        weights=rows.weights / np.maximum(distances / (GLITCH * np.median(distances) + 1e-9), 1) ** 4
+    )
 
 
 def fit_limits(fit: Callable[[Rows], Regions], rows: Rows, rate: float, seed: int) -> Regions:

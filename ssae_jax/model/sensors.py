@@ -12,17 +12,22 @@ from ssae_jax.model.losses import Examples
 from ssae_jax.model.regions import Regions, air_region, class_moments, class_regions, fit_limits
 from ssae_jax.model.rows import BACKGROUND, Rows
 
-KNEE = 0.05  # of a feature's median size: below it the scale is linear
+KNEE = 0.05  # of a feature's median size
 SHRINK = 0.3  # of the mean variance within a class, added to each feature before whitening
 SILENT = 0.25  # of the level of a class's faintest rows: below it, there is no response to name
 LEAST = 0.1  # whitening never leaves a feature with less spread than this
 
 
 def knees(rows: Rows) -> np.ndarray:
-    """The size of each feature below which it is as good as zero."""
-    sizes = np.abs(rows.values[rows.labels >= 0])
-    median, largest = np.median(sizes, axis=0), sizes.max(axis=0)
-    return KNEE * np.select([median > 1e-6 * largest, largest > 0], [median, sizes.mean(axis=0)], 1)
+    """The size of each feature below which its scale is linear.
+
+    Where most features take both signs, the table was centred, and zero means nothing: they stay linear.
+    """
+    values = rows.values[rows.labels >= 0]
+    median, mean = np.median(np.abs(values), axis=0), np.abs(values).mean(axis=0)
+    knee = KNEE * np.select([median > 1e-6 * mean, mean > 0], [median, mean], 1)
+    either_way = np.minimum(*np.quantile([values, -values], 0.9, axis=1))
+    return np.maximum(knee, 3 * either_way) if np.mean(either_way > 0) > 0.5 else knee
 
 
 def level(logs: np.ndarray) -> np.ndarray:
@@ -65,7 +70,9 @@ class Sensors:
             blanks = logs.take(blank)._replace(labels=np.zeros(blank.sum(), int))
             air = fit_limits(air_region, blanks, config.answers.false_alarms, config.seed)
         levels = level(logs.values)
-        faintest = np.array([np.quantile(levels[rows.labels == k], 0.02) for k in range(len(classes.centres))])
+        faintest = np.array(
+            [np.quantile(levels[rows.labels == k], 0.02) for k in np.unique(rows.labels[gas])]
+        )
         mean, scaling = logs.values[gas].mean(axis=0), input_scaling(logs.take(gas))
         return cls(knee, live, mean, scaling, faintest, classes, air)
 
