@@ -28,6 +28,11 @@ RANGES = {  # any other number only has to be finite and not negative
     "train.members": (1, 64),
     "answers.false_alarms": (1e-6, 0.5),
     "answers.false_unknowns": (1e-6, 0.5),
+    "spectra.points": (16, 4096),
+    "spectra.baseline": (0, 10),
+    "spectra.derivative": (0, 2),
+    "spectra.dilution": (1, 10_000),
+    "spectra.noise": (1, 100),
     "search.trials": (1, 100_000),
     "search.folds": (2, 20),
     "search.together": (0, 256),
@@ -99,8 +104,23 @@ def defaults() -> ConfigDict:
 
     # Rates on held-out groups of the training data, at which the thresholds are set.
     config.answers = answers = ConfigDict()
-    answers.false_alarms = 0.01  # clean air that is not called none
+    answers.false_alarms = 0.02  # clean air that is not called none
     answers.false_unknowns = 0.02  # known gases that are called unknown
+
+    config.spectra = spectra = ConfigDict()
+    spectra.low, spectra.high = 0.0, 0.0  # the range to use, in cm⁻¹; 0 for the data's own end
+    spectra.points = 1024  # a finer spectrum is binned to no more than this
+    spectra.baseline = 2  # the degree of the polynomial that is projected out
+    spectra.window = 0  # of a quadratic Savitzky–Golay filter, in points; 0 for none
+    spectra.derivative = 0  # of that filter
+    spectra.snv = False  # scale each spectrum to a standard deviation of one
+    spectra.whiten = True
+    spectra.dilution = 30.0  # how many times fainter a training row may be made; 1 for not at all
+    spectra.noise = 1.5  # how many times louder its noise may be made
+    spectra.denoise = True  # the decoder gives back the row as it was before that
+    spectra.both_signs = (
+        False  # a mirrored gas is as likely as an upright one, whatever the training rows show
+    )
 
     config.search = search = ConfigDict()
     search.trials = 100
@@ -124,10 +144,10 @@ def defaults() -> ConfigDict:
     simulate.noise = 0.003  # of one frame, as a share of the light that arrives
     simulate.frames = 16  # in the moving average
     simulate.doses = (0.01, 0.03, 0.1, 0.3)
-    simulate.test_doses = (0.002, 0.004)  # of a run without data
+    simulate.test_doses = (0.004, 0.008)  # of a run without data
     simulate.dose_unit = "peak"  # the absorbance of a gas's strongest band in the range, or "ppm_m"
-    simulate.runs = 3  # for each gas and dose
-    simulate.rows = 25  # kept from each run
+    simulate.runs = 8  # for each gas and dose
+    simulate.rows = 8  # kept from each run
     simulate.temperature = 303.15  # of the background, in K
     simulate.contrasts = (10.0,)  # gas less background, in K; (10, -10) gives both signs
     simulate.mismatch = 1.0  # how far runs stray from a reference file, as laboratories do; 0 for not at all

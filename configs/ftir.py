@@ -11,4 +11,7 @@ from ssae_jax.configs.base import defaults
 
 
 def get_config() -> ConfigDict:
-    return defaults()
+    config = defaults()
+    config.loss.alpha = 0.8
+    config.train.update(learning_rate=1e-3, encoder_dropout=0.3)
+    return config

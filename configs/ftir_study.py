@@ -1,6 +1,6 @@
 """The FTIR paper's full protocol: for each of 5 seeds, a search of 100 trials for every model.
 
-    ssae compare --config=ftir_study --data=train.csv --test=test.csv --label=gas --group=run --workdir=runs/study
+    ssae compare --config=ftir_study --data=train.csv --test=test.csv --label=gas --workdir=runs/study
 
 takes an hour or two on 2 cores for 2,800 spectra. After a kill, the same command goes on.
 """

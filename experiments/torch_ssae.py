@@ -55,6 +55,8 @@ def search(inputs, labels, space, trials, seed):
         trial, losses = study.ask(space), []
         for inside, held in folds:
             model = fit(inputs[inside], labels[inside], trial.params, seed)
-            losses.append(functional.cross_entropy(logits(model, inputs[held]), torch.as_tensor(labels[held])))
+            losses.append(
+                functional.cross_entropy(logits(model, inputs[held]), torch.as_tensor(labels[held]))
+            )
         study.tell(trial, float(np.mean(losses)))
     return study.best_params, study.best_value

@@ -46,7 +46,9 @@ def changed(config: ConfigDict, changes: dict[str, Any]) -> ConfigDict:
         try:
             config.update_from_flattened_dict({key: value})
         except TypeError:
-            raise InputError(f"config.{key} must be of type {type(attrgetter(key)(config)).__name__}, not {value!r}") from None
+            raise InputError(
+                f"config.{key} must be of type {type(attrgetter(key)(config)).__name__}, not {value!r}"
+            ) from None
     return checked(config)
 
 
@@ -68,7 +70,9 @@ def require_known(key: str) -> None:
     known = [name for name, _ in leaves(defaults().to_dict())]
     if key not in known:
         close = difflib.get_close_matches(key, known, n=1, cutoff=0.5)
-        raise InputError(f"there is no setting config.{key}" + "".join(f"; did you mean config.{c}?" for c in close))
+        raise InputError(
+            f"there is no setting config.{key}" + "".join(f"; did you mean config.{c}?" for c in close)
+        )
 
 
 def checked(config: ConfigDict) -> ConfigDict:
@@ -76,7 +80,9 @@ def checked(config: ConfigDict) -> ConfigDict:
         if key in CHOICES and value not in CHOICES[key]:
             raise InputError(f"config.{key} is {value!r}; choose from {', '.join(CHOICES[key])}")
         low, high = RANGES.get(key, (0, math.inf))
-        if value is None or (isinstance(value, int | float) and not (math.isfinite(value) and low <= value <= high)):
+        if value is None or (
+            isinstance(value, int | float) and not (math.isfinite(value) and low <= value <= high)
+        ):
             raise InputError(f"config.{key} is {value}; it must lie between {low:g} and {high:g}")
     return config.lock()
 

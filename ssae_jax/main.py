@@ -32,6 +32,9 @@ def main(args: Namespace) -> int | str:
         import_module(f"ssae_jax.commands.{args.command}").main(args)
     except InputError as error:
         return "error: " + " ".join(str(error).splitlines())
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 141
     except OSError as error:
         return f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
     except KeyboardInterrupt:

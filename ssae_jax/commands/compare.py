@@ -49,7 +49,9 @@ def prepare(config: ConfigDict) -> tuple[Contest, np.ndarray]:
     """The contest on the rows of trained classes, and the test rows' class numbers."""
     training, test, *_ = experiment_data(config)
     if not training.layout.axis:
-        raise InputError(f"{training.source[0]}: compare is for spectra, and this is a table of named features")
+        raise InputError(
+            f"{training.source[0]}: compare is for spectra, and this is a table of named features"
+        )
     classes, rows = numbered(training)
     truth = class_codes(test.labels, classes)
     if (truth < 0).all():
@@ -60,11 +62,15 @@ def prepare(config: ConfigDict) -> tuple[Contest, np.ndarray]:
     if config.front != "minmax":
         paper, ours = configs.load("ftir_paper"), config
         paper.compare.update(config.compare)
-    contest = Contest(paper, ours, training.layout, classes, rows.take(rows.labels >= 0), test.values[truth >= 0])
+    contest = Contest(
+        paper, ours, training.layout, classes, rows.take(rows.labels >= 0), test.values[truth >= 0]
+    )
     return contest, truth[truth >= 0]
 
 
 def solve(contest: Contest, folder: Path, name: str, seed: int, problem: Problem) -> Settings:
     study = f"{study_name(contest.paper, contest.rows)}-{name}-{seed}"
     ledger = Ledger.in_file(folder / CHECKPOINT / "study.db", study)
-    return search(ledger, problem, contest.paper.compare.trials, seed, Progress(f"{name}, seed {seed}", "trial"))
+    return search(
+        ledger, problem, contest.paper.compare.trials, seed, Progress(f"{name}, seed {seed}", "trial")
+    )

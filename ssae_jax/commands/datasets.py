@@ -13,6 +13,7 @@ from ssae_jax.data.samples import Samples
 from ssae_jax.data.sensor_array import simulate_batches
 from ssae_jax.data.simulator import Settings, simulate
 from ssae_jax.errors import InputError
+from ssae_jax.model.preparation import in_range
 from ssae_jax.model.rows import numbered, threshold_folds
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,8 @@ def experiment_data(config: ConfigDict) -> list[Samples]:
     log.info("No --data: the data is that of a simulated chamber")
     settings = Settings(**config.simulate)
     library, doses = built_in(settings), (settings.doses, settings.test_doses)
-    return [simulate(library, settings, own, 2 * config.seed + part) for part, own in enumerate(doses)]
+    parts = [simulate(library, settings, own, 2 * config.seed + part) for part, own in enumerate(doses)]
+    return [in_range(config, part) for part in parts]
 
 
 def uci_batches(config: ConfigDict) -> list[Samples]:

@@ -57,5 +57,7 @@ def follow_drift(first: Model, batches: list[Samples]) -> tuple[Model, pd.DataFr
         log.info("Calibrating to batch %d of %d", number, len(batches) + 1)
         model, _ = calibrate(model, batch.values)
         models = {"uncalibrated": first, "calibrated": model}
-        accuracy[f"batch {number}"] = {name: scores_on(one, batch)["accuracy"] for name, one in models.items()}
+        accuracy[f"batch {number}"] = {
+            name: scores_on(one, batch)["accuracy"] for name, one in models.items()
+        }
     return model, pd.DataFrame.from_dict(accuracy, orient="index", dtype=float)

@@ -30,7 +30,9 @@ def switch(help: str) -> dict[str, Any]:
 
 
 FLAGS = {
-    "config": value("NAME", "ftir, enose, enose_uci, ftir_paper, enose_paper, a config file or a model folder"),
+    "config": value(
+        "NAME", "ftir, enose, enose_uci, ftir_paper, enose_paper, a config file or a model folder"
+    ),
     "model": value("FOLDER", "a model folder"),
     "data": value("PATH", "a file, a folder or a quoted glob"),
     "test": value("PATH", "labelled data to score on"),
@@ -55,7 +57,10 @@ FLAGS = {
     "count": value("N", "how many rows to ask for (default: 10)", type=positive, default=10),
     "average": value("N", "the moving average over N frames of each group", type=positive),
     "references": value("FOLDER", "reference spectra; without them, a built-in table of nine gases"),
-    "mode": {"choices": ("standoff", "absorbance"), "help": "a stand-off instrument (the default) or a gas cell"},
+    "mode": {
+        "choices": ("standoff", "absorbance"),
+        "help": "a stand-off instrument (the default) or a gas cell",
+    },
     "storage": value("URL", "the database in which several workers share a search; by default a local file"),
     "study": value("NAME", "the search's name in --storage; by default a digest of the config and the data"),
 }

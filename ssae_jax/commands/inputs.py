@@ -7,9 +7,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ssae_jax import config as configs
+from ssae_jax.data.columns import find
 from ssae_jax.data.read import Options, read
-from ssae_jax.data.samples import NONE, Layout, Samples, canonical, concatenate
+from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
 from ssae_jax.errors import InputError
+from ssae_jax.model.preparation import in_range
 
 OF_ONE_RUN = ("train", "test", "background", "unlabelled", "metadata", "skip_bad_rows")
 
@@ -43,8 +45,8 @@ def config_options(config: ConfigDict) -> Options:
 
 def column(samples: Samples, name: str) -> np.ndarray | None:
     """A metadata column, if the data has it."""
-    found = [own for own in samples.metadata if name and canonical(own) == canonical(name)]
-    return samples.metadata[found[0]].str.strip().to_numpy(object) if found else None
+    found = find(name, samples.metadata) if name else None
+    return None if found is None else samples.metadata[found].str.strip().to_numpy(object)
 
 
 def read_as(label: str, path: str, options: Options, layout: Layout) -> Samples:
@@ -60,7 +62,7 @@ def read_training(config: ConfigDict) -> Samples:
     if not config.data.train:
         raise InputError("--data must name the training data")
     options = config_options(config)
-    parts = [read(config.data.train, options)]
+    parts = [in_range(config, read(config.data.train, options))]
     for label, path in ((NONE, config.data.background), ("", config.data.unlabelled)):
         if path:
             parts.append(read_as(label, path, options, parts[0].layout))

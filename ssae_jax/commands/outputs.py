@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from ssae_jax.data.files import Files
 from ssae_jax.errors import InputError
 
 
@@ -11,7 +12,12 @@ def output_path(args: Namespace) -> Path | None:
     if not args.out:
         return None
     out = Path(args.out)
-    for source in (args.data, args.metadata, args.references):
-        if source and out.exists() and Path(source).exists() and out.samefile(source):
-            raise InputError(f"{out}: is an input of this command; choose another --out")
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs(args)):
+        raise InputError(f"{out}: is an input of this command; choose another --out")
     return out
+
+
+def inputs(args: Namespace) -> list[Path]:
+    named = [Path(path) for path in (args.metadata, args.config) if path]
+    found = [Files.find(path).paths for path in (args.data, args.references) if path]
+    return named + [path for paths in found for path in paths]

@@ -39,7 +39,9 @@ class Training(Checkpoints):
     """Shows a fit's progress, and keeps its checkpoints in a folder that is being built."""
 
     def __init__(self, config: ConfigDict, folder: Path) -> None:
-        super().__init__(folder / CHECKPOINT, config.train.checkpoint_seconds, repr((config.network, config.loss)))
+        super().__init__(
+            folder / CHECKPOINT, config.train.checkpoint_seconds, repr((config.network, config.loss))
+        )
         self.progress = Progress("Training", "step")
 
     def update(self, state: State, done: int, total: int) -> None:

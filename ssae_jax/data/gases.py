@@ -34,6 +34,10 @@ def drawn(bands: Bands, grid: np.ndarray) -> np.ndarray:
     return np.exp(-0.5 * np.square((grid[:, None] - centres) * WIDTH / widths)) @ peaks
 
 
+def air(settings: Settings) -> tuple[np.ndarray, ...]:
+    return drawn(WATER, settings.grid), drawn(CARBON_DIOXIDE, settings.grid)
+
+
 def built_in(settings: Settings) -> Library:
     """Those of `GASES` that have a band in the range."""
     gases = {
@@ -43,4 +47,4 @@ def built_in(settings: Settings) -> Library:
     }
     if not gases:
         raise InputError("no built-in gas has a band in the range of config.simulate; give --references")
-    return Library(gases, (drawn(WATER, settings.grid), drawn(CARBON_DIOXIDE, settings.grid)))
+    return Library(gases, air(settings))

@@ -46,10 +46,18 @@ class Settings:
     def __post_init__(self) -> None:
         if self.high - self.low < 10 * self.step:
             raise InputError("config.simulate.high must lie ten steps or more above config.simulate.low")
-        for name, low, high in (("doses", 0, 1e7), ("test_doses", 0, 1e7), ("contrasts", -self.temperature, 2000)):
+        for name, low, high in (
+            ("doses", 0, 1e7),
+            ("test_doses", 0, 1e7),
+            ("contrasts", -self.temperature, 2000),
+        ):
             values = getattr(self, name)
-            if not values or not all(isinstance(x, int | float) and x != 0 and low < x < high for x in values):
-                raise InputError(f"config.simulate.{name} must be numbers between {low:g} and {high:g}, but not 0")
+            if not values or not all(
+                isinstance(x, int | float) and x != 0 and low < x < high for x in values
+            ):
+                raise InputError(
+                    f"config.simulate.{name} must be numbers between {low:g} and {high:g}, but not 0"
+                )
 
     @property
     def axis(self) -> np.ndarray:
@@ -85,15 +93,21 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
     plan = list(product(library.gases, doses, range(settings.runs)))
     plan += [(NONE, 0, 0)] * (2 * len(doses) * settings.runs)
     if len(plan) * settings.rows * len(settings.axis) > LARGEST:
-        raise InputError(f"config.simulate asks for more than {LARGEST:,} values; lower its runs, rows or range")
+        raise InputError(
+            f"config.simulate asks for more than {LARGEST:,} values; lower its runs, rows or range"
+        )
     rng = np.random.default_rng(seed)
-    layout = Layout(axis=tuple(settings.axis.tolist()), unit="kelvin" if settings.mode == "standoff" else "absorbance")
+    layout = Layout(
+        axis=tuple(settings.axis.tolist()), unit="kelvin" if settings.mode == "standoff" else "absorbance"
+    )
     parts = []
     for number, (name, dose, _) in enumerate(plan):
         absorbance = dosed(library.gases[name], dose, settings, rng) if dose else np.zeros(len(settings.grid))
         contrast = settings.contrasts[number % len(settings.contrasts)]
         values, run = record(absorbance, library.air, contrast, settings, rng), f"run{number + 1}"
-        parts.append(Samples.of(values, layout, "simulated", name, run, gas=name, amount=f"{dose:g}", run=run))
+        parts.append(
+            Samples.of(values, layout, "simulated", name, run, gas=name, amount=f"{dose:g}", run=run)
+        )
     return concatenate(parts)
 
 
@@ -115,7 +129,7 @@ def strayed(gas: Gas, settings: Settings, rng: np.random.Generator) -> np.ndarra
     less sure, and its strongest bands are blunted by saturation, which an exponent above one undoes.
     """
     grid, size = settings.grid, settings.mismatch
-    shift, exponents = (0.3, (-0.15, 0.1)) if gas.quantitative else (2.0, (-0.2, 0.8))
+    shift, exponents = (0.3, (-0.15, 0.1)) if gas.quantitative else (2.0, (-0.2, 1.1))
     place = np.linspace(-1, 1, len(grid))
     moved = np.interp(grid + size * shift * legval(place, rng.normal(0, (1, 0.5))), grid, gas.absorbance)
     weighting = np.exp(size * legval(place, rng.normal(0, 0.1, 4)))
@@ -128,7 +142,11 @@ def line_shape(spectra: np.ndarray, settings: Settings, widening: float = 1) -> 
 
 
 def record(
-    gas: np.ndarray, air: tuple[np.ndarray, ...], contrast: float, settings: Settings, rng: np.random.Generator
+    gas: np.ndarray,
+    air: tuple[np.ndarray, ...],
+    contrast: float,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """One run's rows, (rows, points), of a gas with this absorbance."""
     grid, axis, standoff = settings.grid, settings.axis, settings.mode == "standoff"
@@ -137,10 +155,12 @@ def record(
     through_gas, through_air = 10**-gas, 10 ** -(amounts @ np.array(air))
     source, light = np.ones(len(axis)), through_gas * through_air
     if standoff:
-        wall, cloud, path = (planck(grid, settings.temperature + warmer) for warmer in (0, contrast, AIR_CONTRAST))
+        wall, cloud, path = (
+            planck(grid, settings.temperature + warmer) for warmer in (0, contrast, AIR_CONTRAST)
+        )
         light = (wall * through_gas + cloud * (1 - through_gas)) * through_air + path * (1 - through_air)
         source = planck(axis, settings.temperature)
-    light = line_shape(light, settings, np.exp(rng.normal(0, 0.15 * settings.mismatch)))
+    light = line_shape(light, settings, np.exp(settings.mismatch * rng.uniform(-0.6, 0.3)))
     light = np.interp(axis * (1 + rng.normal(0, 5e-5)), grid, light)
     light *= 1 + legval(np.linspace(-1, 1, len(axis)), rng.normal(0, (4e-3, 2e-3, 1e-3, 5e-4)))
 
@@ -148,4 +168,6 @@ def record(
     frames = np.maximum(light + source * rng.normal(0, settings.noise, (count, len(axis))), 1e-6 * source)
     frames = brightness_temperature(axis, frames) if standoff else -np.log10(frames)
     kept = np.sort(rng.choice(4 * settings.rows, settings.rows, replace=False))
-    return sliding_window_view(frames, settings.frames, axis=0)[kept].mean(axis=-1).round(4 if standoff else 6)
+    return (
+        sliding_window_view(frames, settings.frames, axis=0)[kept].mean(axis=-1).round(4 if standoff else 6)
+    )

@@ -26,12 +26,16 @@ class Checkpoints(Watcher):
     def begin(self, state: State, examples: Examples, jobs: Job) -> tuple[State, int]:
         self.fingerprint, self.saved = digest((self.settings, examples, jobs))[:16], time.monotonic()
         steps = [path.name.partition("-")[2] for path in self.folder.glob(f"{self.fingerprint}-*")]
-        done = max((int(step) for step in steps if step.isdecimal()), default=0)  # orbax marks unfinished ones
+        done = max(
+            (int(step) for step in steps if step.isdecimal()), default=0
+        )  # orbax marks unfinished ones
         if not done:
             return state, 0
         log.info("Going on from the checkpoint at step %d", done)
         arrays = load_arrays(self.folder / f"{self.fingerprint}-{done}")
-        return jax.tree.unflatten(jax.tree.structure(state), [arrays[f"a{i}"] for i in range(len(arrays))]), done
+        return jax.tree.unflatten(
+            jax.tree.structure(state), [arrays[f"a{i}"] for i in range(len(arrays))]
+        ), done
 
     def update(self, state: State, done: int, total: int) -> None:
         if done == total or time.monotonic() - self.saved < self.seconds:

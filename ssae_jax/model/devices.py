@@ -31,7 +31,7 @@ def cores() -> int:
 
 
 @cache
-def compiled(function: Callable[..., Any], static: tuple[Any, ...], mapped: bool) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], static: tuple[Any, ...], mapped: bool) -> Any:
     bound = partial(function, *static)
     return jax.jit(jax.vmap(bound, in_axes=(None, 0)) if mapped else bound)
 

@@ -56,7 +56,7 @@ def fit(
     inputs, labels, members = np.asarray(examples.inputs), np.asarray(examples.labels), config.train.members
     fold = folds(rows, members, config.seed)[origin] if members > 1 else np.full(len(origin), NEVER)
     shares = rows.weights[origin] * (labels != BACKGROUND)
-    network, shape = build_network(config, len(classes)), batch_shape(config, np.count_nonzero(shares))
+    network, shape = build_network(config, len(classes)), batch_shape(config, int(np.sum(shares > 0)))
 
     jobs = []
     for member in range(members):
@@ -79,7 +79,9 @@ def refuse_divergence(config: ConfigDict, state: State, term_weights: np.ndarray
     total = state.losses @ term_weights
     finite = all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((total, state.weights)))
     if not finite or (np.median(total[:, -10:], axis=1) > DIVERGED * np.maximum(total[:, 0], 1)).any():
-        raise InputError(f"the loss diverged; lower config.train.learning_rate ({config.train.learning_rate:g})")
+        raise InputError(
+            f"the loss diverged; lower config.train.learning_rate ({config.train.learning_rate:g})"
+        )
 
 
 def best_temperature(logits: np.ndarray, labels: np.ndarray) -> float:

@@ -26,7 +26,9 @@ def build_job(
 ) -> Job:
     """A fit from the weights `start` that sees each example in proportion to its entry in `shares`."""
     steps, size = shape
-    decay = (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2 if config.train.cosine_decay else np.ones(steps)
+    decay = (
+        (1 + np.cos(np.pi * np.arange(steps) / steps)) / 2 if config.train.cosine_decay else np.ones(steps)
+    )
     return Job(
         start,
         plan_batches(shares, steps, size, rng),
@@ -46,4 +48,6 @@ def padded(examples: Examples) -> Examples:
         return np.pad(np.asarray(column, dtype), [(0, extra)] + [(0, 0)] * (column.ndim - 1))
 
     targets = None if examples.targets is None else pad(np.asarray(examples.targets), np.float32)
-    return Examples(pad(np.asarray(examples.inputs), np.float32), pad(np.asarray(examples.labels), np.int32), targets)
+    return Examples(
+        pad(np.asarray(examples.inputs), np.float32), pad(np.asarray(examples.labels), np.int32), targets
+    )

@@ -54,7 +54,9 @@ class JointLoss:
 
     def __call__(self, outputs: Outputs, batch: Examples) -> jax.Array:
         members = jax.nn.one_hot(batch.labels, outputs.logits.shape[-1])
-        classification = cross_entropy(outputs.logits, members, self.binary).sum() / jnp.maximum(members.sum(), 1)
+        classification = cross_entropy(outputs.logits, members, self.binary).sum() / jnp.maximum(
+            members.sum(), 1
+        )
         reconstruction = statistic = jnp.zeros(())
         if outputs.reconstruction is not None:
             targets = jnp.asarray(batch.inputs if batch.targets is None else batch.targets)

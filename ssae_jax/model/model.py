@@ -15,8 +15,14 @@ from ssae_jax.model.network import SSAE, Weights
 from ssae_jax.model.rows import Rows
 from ssae_jax.model.scaling import MinMax, Standard
 from ssae_jax.model.sensors import Sensors
+from ssae_jax.model.spectra import Spectra
 
-FRONTS: dict[str, type[Front]] = {"minmax": MinMax, "standard": Standard, "sensors": Sensors}
+FRONTS: dict[str, type[Front]] = {
+    "spectra": Spectra,
+    "minmax": MinMax,
+    "standard": Standard,
+    "sensors": Sensors,
+}
 BLOCKS = (1, 64, 1024)  # rows go through the networks in blocks of these sizes, so few shapes are compiled
 
 

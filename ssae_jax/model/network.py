@@ -11,7 +11,6 @@ import numpy as np
 Weights = dict[str, Any]  # a Flax variable tree: "params", and "batch_stats" with batch normalisation
 
 ACTIVATIONS = {"linear": lambda x: x, "leaky_relu": nn.leaky_relu, "sigmoid": nn.sigmoid, "tanh": nn.tanh}
-MOMENTUM = 0.9  # Flax's 0.99 would still remember the initial variance after a few hundred steps
 
 
 class Outputs(NamedTuple):
@@ -62,15 +61,17 @@ class SSAE(nn.Module):
         logits = nn.Dense(self.classes, name="logits")(self.layer("head", latent, self.head, dropout, slot=1))
         if not self.decoder:
             return Outputs(latent, None, logits)
-        output = nn.Dense(inputs.shape[-1], name="output")(self.layer("decoder", latent, self.hidden, dropout))
+        output = nn.Dense(inputs.shape[-1], name="output")(
+            self.layer("decoder", latent, self.hidden, dropout)
+        )
         return Outputs(latent, ACTIVATIONS[self.output_activation](output), logits)
 
     def layer(
         self, name: str, x: jax.Array, width: int, dropout: Dropout | None, slot: int | None = None
     ) -> jax.Array:
         x = nn.Dense(width, use_bias=not self.batch_norm, name=name)(x)
-        if self.batch_norm:
-            x = nn.BatchNorm(use_running_average=dropout is None, momentum=MOMENTUM, name=f"{name}_norm")(x)
+        if self.batch_norm:  # it keeps the statistics of its last training pass: see `training.settle`
+            x = nn.BatchNorm(use_running_average=dropout is None, momentum=0, name=f"{name}_norm")(x)
         x = nn.leaky_relu(x)
         if dropout is None or slot is None:
             return x

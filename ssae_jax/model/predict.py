@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ssae_jax.data.quality import unusable
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
 from ssae_jax.model.latent import mahalanobis
@@ -37,7 +38,9 @@ def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
     nearest = logits.argmax(axis=1)
     novelty = np.zeros(len(values))
     if evidence.novelty is not None:
-        novelty = np.nan_to_num(np.broadcast_to(evidence.novelty, logits.shape)[rows, nearest], nan=np.inf)
+        novelty = np.broadcast_to(evidence.novelty, logits.shape)[rows, nearest]
+    useless = unusable(values, model.layout) | np.isnan(novelty)
+    novelty[useless] = np.inf
     # A row that strays further than its class ever did is that much weaker evidence for it.
     odds = np.exp((logits - logits.max(axis=1, keepdims=True)) / np.clip(novelty, 1, STRANGEST)[:, None] ** 2)
 
@@ -49,6 +52,7 @@ def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
         label[mixed] = first + "+" + second
     if evidence.clean is not None:
         label[evidence.clean] = NONE
+    label[useless] = UNKNOWN
     distance = in_blocks(partial(mahalanobis, model.statistics), latent)[rows, nearest]
     return Prediction(label, nearest, odds / odds.sum(axis=1, keepdims=True), distance, novelty, latent)
 
@@ -57,7 +61,9 @@ def reconstruct(model: Model, values: np.ndarray) -> np.ndarray:
     """What the decoder makes of `values`, in their own units."""
     if not model.network.decoder:
         raise InputError("this model has no decoder (config.network.decoder is off)")
-    outputs = in_blocks(partial(decode, model.network, model.device_weights), model.front.inspect(values).inputs)
+    outputs = in_blocks(
+        partial(decode, model.network, model.device_weights), model.front.inspect(values).inputs
+    )
     return model.front.restore(outputs, values)
 
 
@@ -82,5 +88,7 @@ def answer_table(model: Model, samples: Samples, prediction: Prediction) -> pd.D
         "confidence": prediction.probabilities.max(axis=1).round(6),
         "distance": prediction.distance.astype(float).round(3),
     }
-    shares = {f"p_{name}": p for name, p in zip(model.classes, prediction.probabilities.round(6).T, strict=True)}
+    shares = {
+        f"p_{name}": p for name, p in zip(model.classes, prediction.probabilities.round(6).T, strict=True)
+    }
     return with_metadata(pd.DataFrame(columns | shares), samples.metadata)

@@ -1,5 +1,6 @@
 """Training rows with numbered classes and groups, and their division into folds."""
 
+import warnings
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -33,7 +34,9 @@ def numbered(samples: Samples) -> tuple[tuple[str, ...], Rows]:
     """The classes of `samples`, sorted (numbers by value), and the rows to train on."""
     spellings = {canonical(name): name for name in pd.unique(samples.labels)[::-1]}
     names = [name for key, name in spellings.items() if key not in ("", NONE, UNKNOWN)]
-    classes = tuple(sorted(names, key=lambda name: (not name.isdecimal(), len(name) * name.isdecimal(), name)))
+    classes = tuple(
+        sorted(names, key=lambda name: (not name.isdecimal(), len(name) * name.isdecimal(), name))
+    )
     if len(classes) < 2:
         found = f"only one class, {classes[0]!r}" if classes else "no labels (--label names their column)"
         raise InputError(f"{samples.source[0]}: {found}; training needs two classes or more")
@@ -62,3 +65,20 @@ def threshold_folds(rows: Rows, count: int, seed: int) -> np.ndarray:
     if (fold[rows.labels >= 0] == NEVER).all():
         return folds(rows._replace(groups=np.arange(len(fold))), count, seed)
     return fold
+
+
+def likely_groups(rows: Rows, count: int, seed: int) -> Rows:
+    """Where nobody named groups, each class's rows fall into `count` clusters of like values.
+
+    Frames of one run are near copies, and would flatter any threshold that was set across them.
+    """
+    from scipy.cluster.vq import kmeans2  # slow to import, and prediction does without
+
+    groups = rows.groups.copy()
+    for label in np.unique(rows.labels[rows.labels != UNLABELLED]):
+        own = rows.labels == label
+        if len(np.unique(groups[own])) == own.sum() and len(np.unique(rows.values[own], axis=0)) > count:
+            with warnings.catch_warnings(action="ignore"):  # about an empty cluster
+                clusters = kmeans2(rows.values[own], count, minit="++", rng=seed)[1]
+            groups[own] = groups.max() + 1 + clusters
+    return rows._replace(groups=groups)

@@ -25,7 +25,7 @@ class MinMax:
         span = np.ptp(values, axis=1, keepdims=True)
         centred = (values - values.mean(axis=1, keepdims=True)).astype(np.float32)
         centred /= np.where(span > 0, span, np.inf)
-        return Evidence(centred, novelty=np.where(span > 0, 0.0, np.inf))  # a flat line has no scale
+        return Evidence(centred)
 
     def examples(self, config: ConfigDict, rows: Rows) -> tuple[Examples, np.ndarray]:
         return plain_examples(self, rows)

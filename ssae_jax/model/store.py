@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import jax
 import numpy as np
@@ -42,7 +42,7 @@ def write_model(model: Model, folder: Path) -> None:
     """Fill `folder`, which exists. `workdir.building` makes that all or nothing."""
     tree = {
         "weights": model.weights,
-        "front": {field.name: getattr(model.front, field.name) for field in fields(model.front)},  # type: ignore[arg-type]
+        "front": asdict(model.front),  # type: ignore[call-overload]
         "statistics": model.statistics._asdict(),
         "memory": model.memory._asdict(),
         "losses": model.losses,
@@ -76,7 +76,9 @@ def load(path: str | Path) -> Model:
         raise
     except Exception as error:  # orbax and tensorstore raise many kinds
         cause = str(error).partition("\n")[0][:120]
-        raise InputError(f"{folder}: the model folder is damaged ({type(error).__name__}: {cause})") from error
+        raise InputError(
+            f"{folder}: the model folder is damaged ({type(error).__name__}: {cause})"
+        ) from error
 
 
 def read_model(folder: Path) -> Model:
@@ -92,7 +94,7 @@ def read_model(folder: Path) -> Model:
         config,
         Layout(**configs.with_tuples(description["layout"])),
         tuple(description["classes"]),
-        FRONTS[config.front](**tree.get("front", {})),
+        rebuilt(FRONTS[config.front], tree.get("front", {})),
         tree["weights"],
         description["temperature"],
         ClassStatistics(**tree["statistics"]),
@@ -100,3 +102,10 @@ def read_model(folder: Path) -> Model:
         tree["losses"],
         tuple(description["ancestry"]),
     )
+
+
+def rebuilt(kind: Any, saved: Any) -> Any:
+    """A dataclass, a number or an array, as it was before `asdict` and saving made arrays of it all."""
+    if is_dataclass(kind) and isinstance(kind, type):
+        return kind(**{name: rebuilt(own, saved[name]) for name, own in get_type_hints(kind).items()})
+    return kind(saved) if kind in (bool, int, float) else saved

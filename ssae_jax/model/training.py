@@ -16,6 +16,7 @@ from ssae_jax.model.network import Dropout, Outputs, Weights
 
 Loss = Callable[[Outputs, Examples], jax.Array]
 ADAM = optax.scale_by_adam()
+SETTLING = 1800  # rows on which batch statistics are measured at the end
 STRIDE = 100  # steps between two looks of a watcher
 
 
@@ -48,16 +49,26 @@ class Watcher:
 
 
 def loss_fn(
-    params: Weights, weights: Weights, network: nn.Module, loss: Loss, batch: Examples, job: Job, key: jax.Array
+    params: Weights,
+    weights: Weights,
+    network: nn.Module,
+    loss: Loss,
+    batch: Examples,
+    job: Job,
+    key: jax.Array,
 ) -> tuple[jax.Array, tuple[jax.Array, Weights]]:
     """The weighted sum of the loss terms; beside it the terms, and the new batch statistics."""
     dropout = Dropout(key, jnp.asarray(job.dropout))
-    outputs, statistics = network.apply(weights | {"params": params}, batch.inputs, dropout, mutable="batch_stats")
+    outputs, statistics = network.apply(
+        weights | {"params": params}, batch.inputs, dropout, mutable="batch_stats"
+    )
     terms = loss(outputs, batch)  # type: ignore[arg-type]
     return jnp.sum(terms * job.term_weights), (terms, dict(statistics))
 
 
-def train_step(network: nn.Module, loss: Loss, examples: Examples, job: Job, step: Any, state: State) -> State:
+def train_step(
+    network: nn.Module, loss: Loss, examples: Examples, job: Job, step: Any, state: State
+) -> State:
     """Step number `step` of `job`. Its randomness depends on nothing else, so a fit can be resumed."""
     batch = jax.tree.map(lambda column: column[job.batches[step]], examples)
     key = jax.random.fold_in(jax.random.key(job.seed), step)
@@ -74,7 +85,20 @@ def advance(
 ) -> State:
     """Steps `start` to `stop` of one job, as one loop on the device."""
     (examples, start, stop), (job, state) = shared, own
-    return jax.lax.fori_loop(start, stop, partial(train_step, network, loss, examples, job), state)
+    state = jax.lax.fori_loop(start, stop, partial(train_step, network, loss, examples, job), state)
+    return state._replace(weights=settle(network, examples, job, state.weights))
+
+
+def settle(network: nn.Module, examples: Examples, job: Job, weights: Weights) -> Weights:
+    """Batch statistics measured under the final weights, in one pass without dropout.
+
+    A running average lags behind the weights. Where spectra are much alike, it lags by more than they differ.
+    """
+    inputs = jnp.asarray(examples.inputs)[job.batches[: -(-SETTLING // job.batches.shape[1])].ravel()]
+    _, statistics = network.apply(
+        weights, inputs, Dropout(jax.random.key(0), jnp.zeros(2)), mutable="batch_stats"
+    )
+    return weights | dict(statistics)
 
 
 def initial_state(job: Job) -> State:

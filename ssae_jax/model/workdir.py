@@ -12,7 +12,16 @@ from filelock import FileLock, Timeout
 from ssae_jax.errors import InputError
 
 MARKS = ("model.json", "comparison.csv")  # by which a folder is known to be ours
-PRODUCTS = ("arrays", "figures", "config.json", "report.html", "scores.json", "trials.csv", "by_class.csv", *MARKS)
+PRODUCTS = (
+    "arrays",
+    "figures",
+    "config.json",
+    "report.html",
+    "scores.json",
+    "trials.csv",
+    "by_class.csv",
+    *MARKS,
+)
 CHECKPOINT = "checkpoint"
 
 

@@ -1,0 +1,1 @@
+"""Results for people: text, figures and the HTML page."""

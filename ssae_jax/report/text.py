@@ -30,8 +30,10 @@ def coverage(model: Model) -> str:
     listed = ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)
     scope = f"{axis[0]:g}–{axis[-1]:g} cm⁻¹" if axis else f"{len(model.layout.names)} features"
     if model.ancestry and model.ancestry[0].get("background"):
-        return f"The model covers {scope} and {listed}. `none` means that nothing stands out there, not safe air."
-    return f"The model covers {scope} and {listed}. It knows no clean air, so it never answers `none`."
+        caveat = "`none` means that nothing stands out there, not that the air is safe."
+    else:
+        caveat = "It knows no clean air, so it never answers `none`."
+    return f"The model covers {scope} and {listed}. {caveat}"
 
 
 def table(frame: pd.DataFrame) -> str:
@@ -47,15 +49,19 @@ def describe_scores(model: Model, scores: dict[str, Any]) -> str:
     sections = []
     if scores["rows"]:
         headline = (
-            "The nearest class, on {rows:,} rows of trained classes:\nWeighted F1 {f1:.4f}, precision "
-            "{precision:.4f}, recall {recall:.4f}; accuracy {accuracy:.4f}; calibration error {calibration_error:.3f}"
+            "The nearest class, on {rows:,} rows of trained classes:\n"
+            "Weighted F1 {f1:.4f}, precision {precision:.4f}, recall {recall:.4f}; "
+            "accuracy {accuracy:.4f}; calibration error {calibration_error:.3f}"
         )
         by_class = named(scores["classes"])
-        confusion = pd.DataFrame(scores["confusion"], [f"{i}: {name}" for i, name in enumerate(by_class.index, 1)])
+        confusion = pd.DataFrame(
+            scores["confusion"], [f"{i}: {name}" for i, name in enumerate(by_class.index, 1)]
+        )
         sections += [
             headline.format(**scores),
             table(by_class),
-            "Confusion (a row is a true class, a column the nearest):\n" + table(confusion.rename(columns=lambda i: i + 1)),
+            "Confusion (a row is a true class, a column the nearest):\n"
+            + table(confusion.rename(columns=lambda i: i + 1)),
         ]
     rates = [f"{text}: {scores[key]:.1%}" for key, text in RATES.items() if scores[key] is not None]
     sections += ["The answer to act on, by true label:\n" + table(named(scores["answers"])), "\n".join(rates)]
@@ -73,9 +79,15 @@ def with_spread(table: pd.DataFrame, measure: str) -> list[str]:
 def describe_comparison(overall: pd.DataFrame, by_class: pd.DataFrame, seeds: int) -> str:
     """`study.compare.tabulate`, for people."""
     measures = ("f1", "precision", "recall")
-    weighted = pd.DataFrame({key: with_spread(overall, key) for key in (*measures, "silhouette")}, [*overall.model])
+    weighted = pd.DataFrame(
+        {key: with_spread(overall, key) for key in (*measures, "silhouette")}, [*overall.model]
+    )
     sections = [f"Weighted scores, as mean ± standard deviation over {seeds} seeds:\n{table(weighted)}"]
     for key in measures:
-        cells = by_class.assign(cell=with_spread(by_class, key)).pivot(index="class", columns="model", values="cell")
-        sections.append(f"By class, {key}:\n{table(cells[by_class.model.unique()].rename_axis(index=None, columns=None))}")
+        cells = by_class.assign(cell=with_spread(by_class, key)).pivot(
+            index="class", columns="model", values="cell"
+        )
+        sections.append(
+            f"By class, {key}:\n{table(cells[by_class.model.unique()].rename_axis(index=None, columns=None))}"
+        )
     return "\n\n".join(sections)

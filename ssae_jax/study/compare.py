@@ -83,10 +83,19 @@ class Contest:
         config = configs.changed(config, solve(validation.problem(keys)))
 
         examples, _ = FRONTS[config.front].fit(config, self.layout, self.rows).examples(config, self.rows)
-        network, rng, inputs = build_network(config, len(self.classes)), np.random.default_rng([seed, 0]), self.inputs
-        start, shape = initial_weights(network, inputs.shape[1], rng), batch_shape(config, len(self.rows.labels))
+        network, rng, inputs = (
+            build_network(config, len(self.classes)),
+            np.random.default_rng([seed, 0]),
+            self.inputs,
+        )
+        start, shape = (
+            initial_weights(network, inputs.shape[1], rng),
+            batch_shape(config, len(self.rows.labels)),
+        )
         job = build_job(config, start, self.rows.weights, shape, rng)
-        latent, logits = run_members(network, train_jobs(config, network, padded(examples), [job], staged), inputs)
+        latent, logits = run_members(
+            network, train_jobs(config, network, padded(examples), [job], staged), inputs
+        )
         return Result(logits[-len(self.test) :, 0].argmax(axis=1), latent)
 
 

@@ -16,7 +16,10 @@ OUTCOMES = ("right", "wrong", NONE, UNKNOWN)
 
 
 def score(
-    classes: tuple[str, ...], labels: np.ndarray, prediction: Prediction, by: dict[str, np.ndarray] | None = None
+    classes: tuple[str, ...],
+    labels: np.ndarray,
+    prediction: Prediction,
+    by: dict[str, np.ndarray] | None = None,
 ) -> Scores:
     """Everything that `ssae evaluate` prints. A figure that no row bears on is `None`.
 
@@ -64,7 +67,9 @@ def class_scores(classes: tuple[str, ...], truth: np.ndarray, nearest: np.ndarra
     if not len(truth):
         return dict.fromkeys((*MEASURES, "accuracy")) | {"rows": 0, "classes": {}, "confusion": []}
     codes = np.arange(len(classes))
-    precision, recall, f1, support = precision_recall_fscore_support(truth, nearest, labels=codes, zero_division=0)
+    precision, recall, f1, support = precision_recall_fscore_support(
+        truth, nearest, labels=codes, zero_division=0
+    )
     table = pd.DataFrame({"f1": f1, "precision": precision, "recall": recall}, index=classes)
     return {
         "rows": len(truth),

@@ -48,7 +48,7 @@ def network_space(config: ConfigDict, keys: Sequence[str] = SEARCHED) -> Space:
         if len(bounds) != 2 or bounds[0] > bounds[1]:
             raise InputError(f"config.search.{name} must be (least, most), not {bounds}")
         kind = IntDistribution if key.startswith("network") else FloatDistribution
-        space[key] = kind(*bounds, log=name == "learning_rate")
+        space[key] = kind(bounds[0], bounds[1], log=name == "learning_rate")
     return space
 
 
@@ -61,13 +61,17 @@ def study_name(config: ConfigDict, rows: Rows) -> str:
 
 
 def search_folds(rows: Rows, count: int, grouped: bool, seed: int) -> np.ndarray:
-    fold = threshold_folds(rows if grouped else rows._replace(groups=np.arange(len(rows.labels))), count, seed)
+    fold = threshold_folds(
+        rows if grouped else rows._replace(groups=np.arange(len(rows.labels))), count, seed
+    )
     if not np.isin(np.arange(count), fold[rows.labels >= 0]).all():
         raise InputError(f"too few groups or rows for {count} folds; lower config.search.folds")
     return fold
 
 
-def train_jobs(config: ConfigDict, network: SSAE, examples: Examples, jobs: list[Job], staged: bool) -> Weights:
+def train_jobs(
+    config: ConfigDict, network: SSAE, examples: Examples, jobs: list[Job], staged: bool
+) -> Weights:
     """The weights after `jobs`. Staged, the autoencoder trains first, then the classifier on its latent."""
     loss = build_loss(config)
     if not staged:
@@ -116,7 +120,7 @@ class CrossValidation:
     def losses(self, trials: Sequence[Settings]) -> list[float]:
         """Each trial's mean cross-entropy on the held-out folds. All of them train as one set of jobs."""
         search, columns = self.config.search, np.shape(self.examples.inputs)[1]
-        shape = batch_shape(self.config, max(np.count_nonzero(fold.shares) for fold in self.folds))
+        shape = batch_shape(self.config, max(int(np.sum(fold.shares > 0)) for fold in self.folds))
         settings = [configs.changed(self.config, trial) for trial in trials]
         networks = [build_network(config, self.classes) for config in settings]
         buckets = [bucket(network, search.hidden, search.latent[1], search.head[1]) for network in networks]
@@ -131,7 +135,9 @@ class CrossValidation:
                     start = widened(initial_weights(networks[i], columns, rng), wide, columns)
                     jobs.append(build_job(settings[i], start, fold.shares, shape, rng))
             weights = train_jobs(self.config, wide, self.examples, jobs, self.staged)
-            scores = [self.held_out_loss(wide, pick(weights, j), j % len(self.folds)) for j in range(len(jobs))]
+            scores = [
+                self.held_out_loss(wide, pick(weights, j), j % len(self.folds)) for j in range(len(jobs))
+            ]
             losses[chosen] = np.reshape(scores, (len(chosen), -1)).mean(axis=1)
         return losses.tolist()
 

@@ -24,7 +24,10 @@ def widened(weights: Weights, wide: SSAE, columns: int) -> Weights:
     """`weights` for the network `wide`, which then computes the same logits and reconstruction."""
 
     def pad(path: tuple, narrow: np.ndarray, shape: jax.ShapeDtypeStruct) -> np.ndarray:
-        silenced = wide.latent_activation == "sigmoid" and [key.key for key in path[-2:]] == ["latent", "bias"]
+        silenced = wide.latent_activation == "sigmoid" and [key.key for key in path[-2:]] == [
+            "latent",
+            "bias",
+        ]
         padded = np.full(shape.shape, SILENT * silenced, np.float32)
         padded[tuple(map(slice, narrow.shape))] = narrow
         return padded

@@ -27,7 +27,9 @@ class Problem(NamedTuple):
     together: int = 1  # how many settings `losses` likes to get at once
 
 
-def search(ledger: Ledger, problem: Problem, trials: int, seed: int, report: Report | None = None) -> Settings:
+def search(
+    ledger: Ledger, problem: Problem, trials: int, seed: int, report: Report | None = None
+) -> Settings:
     """Work until the study has `trials` results, whoever made them, and give the best settings.
 
     A trial whose loss is not finite counts, as the worst possible.

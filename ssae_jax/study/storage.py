@@ -45,7 +45,9 @@ class Ledger:
     def dedicate(self, subject: str) -> None:
         """Refuse a study whose trials were scored on other data or under other settings."""
         if self.study.user_attrs.get("subject", subject) != subject:
-            raise InputError(f"the study {self.study.study_name} is of other data or settings; choose another --study")
+            raise InputError(
+                f"the study {self.study.study_name} is of other data or settings; choose another --study"
+            )
         self.study.set_user_attr("subject", subject)
 
     def revive(self) -> None:
@@ -56,7 +58,9 @@ class Ledger:
     def beat(self, trial: optuna.Trial) -> None:
         if self.storage.heartbeat_interval:
             study = self.storage.get_study_id_from_name(self.study.study_name)
-            self.storage.record_heartbeat(self.storage.get_trial_id_from_study_id_trial_number(study, trial.number))
+            self.storage.record_heartbeat(
+                self.storage.get_trial_id_from_study_id_trial_number(study, trial.number)
+            )
 
     @contextmanager
     def beating(self, trials: Sequence[optuna.Trial]) -> Iterator[None]:
@@ -95,7 +99,9 @@ def connect(url: str, heartbeat: int, attempts: int = ATTEMPTS) -> RDBStorage:
                 heartbeat_stale_trial_callback=retry,
             )
     except ImportError:
-        raise InputError("--storage: its driver is missing; for PostgreSQL: pip install '.[postgres]'") from None
+        raise InputError(
+            "--storage: its driver is missing; for PostgreSQL: pip install '.[postgres]'"
+        ) from None
     except ValueError:
         raise InputError("--storage: not a URL like postgresql://user@host:5432/database") from None
     except (IntegrityError, OperationalError, ProgrammingError, AssertionError):
