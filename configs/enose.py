@@ -6,6 +6,7 @@ trains on the first batch of a simulated drifting array, and calibrates to each 
 """
 
 from ml_collections import ConfigDict
+
 from ssae_jax.configs.base import defaults
 
 

@@ -6,6 +6,7 @@ trains on batch 1 and calibrates to batches 2 to 10 in turn. Without a folder it
 """
 
 from ml_collections import ConfigDict
+
 from ssae_jax.configs import enose
 
 GASES = ("ethanol", "ethylene", "ammonia", "acetaldehyde", "acetone", "toluene")

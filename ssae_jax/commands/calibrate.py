@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def main(args: Namespace) -> None:
-    workdir, new_classes = args.workdir or fresh("calibrate"), args.new_class or ()
+    workdir, new_classes = args.workdir or fresh("calibrate"), args.new_class or []
     if Path(workdir).resolve().is_relative_to(Path(args.model).resolve()):
         raise InputError(f"{workdir}: calibration never changes --model; choose a --workdir outside it")
     if new_classes and not args.labels:

@@ -16,9 +16,9 @@ from ssae_jax.model.predict import predict
 from ssae_jax.model.rows import UNLABELLED, Rows
 from ssae_jax.model.sensors import Sensors
 
-BATCH = 2  # in training, a class's new rows together weigh this many times its remembered ones
+BATCH, LABELLED_BATCH = 2, 5  # in training, a class's new rows weigh this many times its remembered ones
 KEPT = 0.7  # in the memory, they weigh this many times its true labels
-TRUE = 5  # in training, a row that the user labelled weighs this many others
+TRUE = 10  # in training, a row that the user labelled weighs this many others
 FEW = 40  # a class with fewer new rows than this weighs less in proportion
 
 
@@ -34,22 +34,19 @@ def adapt(
     rounds = [np.where(eligible | (true & (given != STRANGE)), voted, UNLABELLED)]
 
     memory = model.memory
-    if not found.obstacle or 2 * len(np.unique(voted[eligible])) > len(model.classes):
+    if settings.move_memory:
         memory = moved_memory(model, common_shift(model, values, rounds[0], found.dead))
     memory = faded(memory, settings.fade)
     patched_values = patched(values, voted, memory, found.dead)
 
     def trained(labels: np.ndarray) -> tuple[Model, Rows]:
         batch = Rows(patched_values, labels, everyone, np.where(true, TRUE, 1.0)).take(labels != UNLABELLED)
-        unmoved = model.memory.take(
-            ~np.isin(model.memory.labels, batch.labels)
-        )  # it may have drifted its own way
-        rows = evened(joined(joined(memory, unmoved), weighed(batch, memory, BATCH)))
-        front = (
-            Sensors.fit(model.config, model.layout, rows, found.dead)
-            if model.config.front == "sensors"
-            else None
-        )
+        batch = weighed(batch, memory, LABELLED_BATCH if true.any() else BATCH)
+        # An absent class may have drifted its own way, so it keeps its old place beside the new one.
+        absent = model.memory.take(~np.isin(model.memory.labels, batch.labels))
+        rows, front = evened(joined(joined(memory, absent), batch)), None
+        if model.config.front == "sensors":
+            front = Sensors.fit(model.config, model.layout, rows, found.dead)
         return fit(model.config, model.layout, classes, rows, front), rows
 
     adapted, rows = trained(rounds[0])

@@ -12,7 +12,7 @@ from ssae_jax.drift.labels import STRANGE, label_codes
 from ssae_jax.drift.paper import self_train
 from ssae_jax.drift.shift import common_shift, describe
 from ssae_jax.drift.summary import Summary, by_class, doubt_by_class
-from ssae_jax.drift.survey import coordinates, sample, survey, with_gas
+from ssae_jax.drift.survey import coordinates, one_gas, sample, survey
 from ssae_jax.errors import InputError
 from ssae_jax.model.fit import fit
 from ssae_jax.model.memory import joined
@@ -36,13 +36,13 @@ def calibrate(
         raise InputError(f"there are {len(given)} labels for {count} rows")
     classes, codes = label_codes(model, np.full(count, "") if given is None else given, new_classes)
     true = codes != UNLABELLED
-    rows = np.flatnonzero(true | with_gas(model, values))
+    rows = np.flatnonzero(true | one_gas(model, values))
     rows = rows[sample(len(rows), settings.sample, model.config.seed, first=true[rows])]
     if len(rows):
         method = as_published if settings.method == "paper" else ours
         adapted, summary = method(model, classes, values[rows], codes[rows])
     else:
-        adapted, summary = model, Summary(declined="every row is clean air")
+        adapted, summary = model, Summary(declined="every row is clean air or a mixture")
     summary = summary._replace(rows=count, labelled=int(true.sum()))
     return replace(adapted, ancestry=extended(model.ancestry, summary)), summary
 

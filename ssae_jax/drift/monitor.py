@@ -1,4 +1,4 @@
-"""Says when new data no longer looks like what a model knows. Each row is judged alone, so any mix will do."""
+"""Says when new data is unlike what a model knows. Each row is judged alone, so any mix will do."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def drifted(model: Model, values: np.ndarray) -> str:
 
 
 def array_ratio(model: Model, values: np.ndarray) -> float:
-    """Clean air does not count. Doses below the trained ones count only where there is little else, by half."""
+    """Clean air does not count. Doses below the trained ones count where there is little else, by half."""
     front = (
         model.front
         if isinstance(model.front, Sensors)

@@ -10,7 +10,7 @@ from ssae_jax.model.rows import UNLABELLED, Rows
 
 
 def self_train(model: Model, values: np.ndarray) -> tuple[Model, list[np.ndarray]]:
-    """The calibrated model, and for each round the class under which each row was accepted, or `UNLABELLED`."""
+    """The calibrated model, and each round's labels, with `UNLABELLED` for the rows that it left out."""
     settings, memory, rows, rounds = model.config.drift, model.memory, np.arange(len(values)), []
     for bar in np.geomspace(settings.first_bar, settings.last_bar, settings.rounds):
         answers = predict(model, values)

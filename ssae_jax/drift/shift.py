@@ -30,16 +30,16 @@ def common_shift(model: Model, values: np.ndarray, labels: np.ndarray, dead: np.
     return np.average(scaled(model, values[known]) - means[labels[known]], axis=0, weights=weights) * ~dead
 
 
-def moved_memory(model: Model, shift: np.ndarray) -> Rows:
-    """The memory as the array would measure it now. No gain moves the zero response of clean air.
+def shifted(model: Model, values: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Spectra stay as they are: what a second instrument changes is no shift."""
+    return np.sinh(scaled(model, values) + shift) * knees(model.memory) if is_array(model) else values
 
-    Spectra stay as they are: what a second instrument changes is no shift.
-    """
-    if not (is_array(model) and model.config.drift.move_memory):
-        return model.memory
-    memory, logs = model.memory, scaled(model, model.memory.values)
-    logs = logs + shift * np.where(memory.labels[:, None] == BACKGROUND, np.abs(np.tanh(logs)), 1)
-    return memory._replace(values=np.sinh(logs) * knees(memory))
+
+def moved_memory(model: Model, shift: np.ndarray) -> Rows:
+    """The memory as the array would measure it now. No gain moves the zero response of clean air."""
+    memory = model.memory
+    share = np.where(memory.labels[:, None] == BACKGROUND, np.abs(np.tanh(scaled(model, memory.values))), 1)
+    return memory._replace(values=shifted(model, memory.values, shift * share))
 
 
 def describe(model: Model, shift: np.ndarray) -> tuple[float, dict[str, float], str]:

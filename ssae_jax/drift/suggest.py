@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ssae_jax.drift.clusters import separations
-from ssae_jax.drift.survey import sample, survey, with_gas
+from ssae_jax.drift.survey import one_gas, sample, survey
 from ssae_jax.model.model import Model
 from ssae_jax.model.rows import UNLABELLED
 
@@ -18,7 +18,7 @@ def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
     Each is the most typical row of a cluster. The clusters are chosen so that every row has one of them
     close by, that the vote treats alike, and above all the rows in doubt or like no class.
     """
-    gas = with_gas(model, values)
+    gas = one_gas(model, values)
     rows = sample(
         len(values), max(min(model.config.drift.sample, gas.sum()), count), model.config.seed, first=gas
     )
@@ -38,7 +38,7 @@ def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def medoids(distances: np.ndarray, weights: np.ndarray, count: int) -> list[int]:
-    """`count` items with a low weighted distance from each item to the closest of them: greedy, then swaps."""
+    """`count` items with a low weighted distance from each item to the closest: greedy, then swaps."""
 
     def best_beside(chosen: list[int]) -> int:
         costs = np.minimum(distances, distances[chosen].min(axis=0, initial=np.inf)) @ weights

@@ -47,8 +47,8 @@ def sentences(summary: Summary, names: dict[str, str]) -> list[str]:
         largest = sorted(summary.shift.items(), key=lambda item: -abs(item[1]))[:3]
         shifts = ", ".join(f"{name} {shift:+.2g}" for name, shift in largest)
         lines.append(
-            f"The data moved by {'roughly ' * bool(summary.declined)}{summary.moved:g} standard deviations of a "
-            f"class. The largest shifts, in {summary.shift_unit}: {shifts}."
+            f"The data moved by about {summary.moved:g} standard deviations of a class. "
+            f"The largest shifts, in {summary.shift_unit}: {shifts}."
         )
     if summary.dead:
         lines.append(f"These look dead: {', '.join(summary.dead)}.")

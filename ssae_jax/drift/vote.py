@@ -51,7 +51,7 @@ def gap(means: np.ndarray) -> float:
 
 
 def posterior(points: np.ndarray, means: np.ndarray, by_angle: bool) -> np.ndarray:
-    """Soft classes, by distance or by the angle seen from the origin, which a fading contrast leaves alone."""
+    """Soft classes, by distance or by the angle at the origin, which a fading contrast leaves alone."""
     if by_angle:
         axes = np.linalg.qr(means.T)[0]
         points, means = points @ axes, means @ axes
@@ -114,7 +114,7 @@ def matcher(
 
 
 def vote(problem: Matching, mix: np.ndarray, settings: ConfigDict, rng: np.random.Generator) -> np.ndarray:
-    """(clusters, classes): the share of the matchers for each class. `mix` is the model's own view of the batch."""
+    """(clusters, classes): the share of the matchers for each class. `mix` is the model's own guess."""
     classes, width = problem.means.shape
     subset = max(width // 2, min(width, 2 * classes + 4)) if settings.voters > 1 else width
     votes = []

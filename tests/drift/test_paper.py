@@ -1,0 +1,64 @@
+import inspect
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from ssae_jax.drift.calibrate import calibrate
+from ssae_jax.drift.paper import self_train
+from ssae_jax.drift.transfer import statistic_error
+from ssae_jax.model.latent import class_statistics, mahalanobis
+from ssae_jax.model.predict import predict
+
+PAPER = {"train__members": 1, "sensors__use": (), "train__epochs": 40}
+
+
+@pytest.fixture(scope="module")
+def published(train, batches):
+    return train(batches[0], "enose_paper", **PAPER)
+
+
+def test_distances_agree_with_scipy():
+    rng = np.random.default_rng(0)
+    latent, labels = (
+        rng.normal(size=(6000, 3)) @ rng.normal(size=(3, 3)) + 2 * rng.normal(size=(6000, 3)),
+        np.arange(6000) % 2,
+    )
+    latent[labels == 1] = 1.5 * latent[labels == 1] + 3
+    found = mahalanobis(class_statistics(latent, labels, 2), latent[:50])
+    for label in range(2):
+        own = latent[labels == label]
+        expected = cdist(latent[:50], [own.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(own.T)))
+        assert np.asarray(found[:, label]) == pytest.approx(expected[:, 0], rel=0.01)
+
+
+def test_statistics_survive_a_tiny_and_an_absent_class():
+    latent = np.random.default_rng(0).normal(size=(41, 4))
+    distances = np.asarray(mahalanobis(class_statistics(latent, np.array([0] * 40 + [1]), 3), latent))
+    assert np.isinf(distances[:, 2]).all()
+    assert 1 < np.median(distances[:, 1]) < 5
+
+
+def test_a_statistic_error_of_one_holds_95_percent_of_the_training_rows(published):
+    memory = published.memory
+    errors = statistic_error(published, memory, predict(published, memory.values).latent)
+    assert np.mean(errors[np.arange(300), memory.labels] <= 1) == pytest.approx(0.95, abs=0.005)
+
+
+def test_the_rounds_accept_more_rows_and_the_model_learns_them(published, batches):
+    adapted, summary = calibrate(published, batches[1].values)
+    totals = [sum(counts.values()) for counts in summary.accepted]
+    assert len(totals) == 5
+    assert totals[0] < totals[-1] <= 300
+    before, after = (np.median(predict(m, batches[1].values).distance) for m in (published, adapted))
+    assert after < 0.8 * before
+
+
+def test_with_no_reliable_row_the_model_stays(published, batches):
+    adapted, summary = calibrate(published, 1e4 * batches[1].values)
+    assert summary.declined
+    assert adapted.weights is published.weights
+
+
+def test_no_answers_can_reach_the_method():
+    assert list(inspect.signature(self_train).parameters) == ["model", "values"]
