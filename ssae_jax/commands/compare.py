@@ -13,11 +13,14 @@ from ssae_jax import config as configs
 from ssae_jax.commands.datasets import experiment_data
 from ssae_jax.commands.inputs import run_config
 from ssae_jax.commands.progress import Progress
+from ssae_jax.data.samples import Samples
 from ssae_jax.data.write import write_csv
 from ssae_jax.errors import InputError
 from ssae_jax.model.rows import class_codes, numbered
 from ssae_jax.model.workdir import CHECKPOINT, building, fresh
+from ssae_jax.report.comparison import comparison_page
 from ssae_jax.report.text import describe_comparison
+from ssae_jax.report.verdicts import is_simulated
 from ssae_jax.study.compare import MODELS, Contest, tabulate
 from ssae_jax.study.networks import study_name
 from ssae_jax.study.search import Problem, Settings, search
@@ -31,7 +34,8 @@ def main(args: Namespace) -> None:
     config = run_config(args, default="ftir_paper")
     workdir = config.workdir or fresh("compare")
     with building(workdir, args.overwrite) as folder:
-        contest, truth = prepare(config)
+        training, test, *_ = experiment_data(config)
+        contest, truth = prepare(config, training, test)
         log.info("Comparing in %s; after a kill, the same command with that --workdir goes on", workdir)
         seeds = range(config.seed, config.seed + config.compare.seeds)
         results = {
@@ -41,13 +45,13 @@ def main(args: Namespace) -> None:
         overall, by_class = tabulate(contest, results, truth)
         write_csv(overall, folder / "comparison.csv")
         write_csv(by_class, folder / "by_class.csv")
+        comparison_page(contest, results, truth, (overall, by_class), is_simulated(test)).write_into(folder)
     print(describe_comparison(overall, by_class, len(seeds)))
-    log.info("Saved the tables in %s", workdir)
+    log.info("Saved the tables and the report in %s", workdir)
 
 
-def prepare(config: ConfigDict) -> tuple[Contest, np.ndarray]:
+def prepare(config: ConfigDict, training: Samples, test: Samples) -> tuple[Contest, np.ndarray]:
     """The contest on the rows of trained classes, and the test rows' class numbers."""
-    training, test, *_ = experiment_data(config)
     if not training.layout.axis:
         raise InputError(
             f"{training.source[0]}: compare is for spectra, and this is a table of named features"

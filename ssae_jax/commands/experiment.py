@@ -18,6 +18,7 @@ from ssae_jax.model.model import Model
 from ssae_jax.model.predict import predict
 from ssae_jax.model.store import write_model
 from ssae_jax.model.workdir import building, fresh
+from ssae_jax.report.pages import experiment_page
 from ssae_jax.report.text import describe_scores, table
 from ssae_jax.study.metrics import score
 
@@ -37,6 +38,7 @@ def main(args: Namespace) -> None:
         write_model(model, folder)
         history = {} if batches is None else {"batches": batches.to_dict("index")}
         (folder / "scores.json").write_text(json.dumps(scores | history, indent=1))
+        experiment_page(model, training, tests[-1], scores, batches).write_into(folder)
     print(f"Scores on {tests[-1].source[0]}\n\n{describe_scores(model, scores)}")
     if batches is not None:
         print("\nAccuracy by batch, calibrated to each in turn without its labels:")

@@ -13,6 +13,7 @@ from ssae_jax.model.fit import fit_samples
 from ssae_jax.model.model import Model
 from ssae_jax.model.store import write_model
 from ssae_jax.model.workdir import building, fresh
+from ssae_jax.report.pages import training_page
 from ssae_jax.report.text import coverage
 
 log = logging.getLogger(__name__)
@@ -23,11 +24,12 @@ def main(args: Namespace) -> None:
     workdir = config.workdir or fresh("train")
     with building(workdir, args.overwrite) as folder:
         train_and_save(folder, config, read_training(config))
-    log.info("Saved the model in %s", workdir)
+    log.info("Saved the model and its report in %s", workdir)
 
 
 def train_and_save(folder: Path, config: ConfigDict, samples: Samples) -> Model:
     model = fit_samples(method_of(config), samples, Training(config, folder))
     write_model(model, folder)
+    training_page(model, samples).write_into(folder)
     log.info(coverage(model))
     return model

@@ -7,6 +7,7 @@ import pandas as pd
 from ssae_jax.model.model import Model
 
 LISTED = 12  # names in one sentence
+MEASURES = ("f1", "precision", "recall")
 RATES = {
     "named": "Trained gases named rightly",
     "misnamed": "Trained gases given a wrong name",
@@ -76,18 +77,24 @@ def with_spread(table: pd.DataFrame, measure: str) -> list[str]:
     return ["–" if pd.isna(mean) else f"{mean:.3f}" + f" ± {sd:.3f}" * pd.notna(sd) for mean, sd in pairs]
 
 
+def overall_table(overall: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {key: with_spread(overall, key) for key in (*MEASURES, "silhouette")}, [*overall.model]
+    )
+
+
+def class_table(by_class: pd.DataFrame, measure: str, spread: bool = True) -> pd.DataFrame:
+    """A row for each class and a column for each model."""
+    cells = with_spread(by_class, measure) if spread else by_class[f"{measure}_mean"]
+    table = by_class.assign(cell=cells).pivot(index="class", columns="model", values="cell")
+    return table[by_class.model.unique()].rename_axis(index=None, columns=None)
+
+
 def describe_comparison(overall: pd.DataFrame, by_class: pd.DataFrame, seeds: int) -> str:
     """`study.compare.tabulate`, for people."""
-    measures = ("f1", "precision", "recall")
-    weighted = pd.DataFrame(
-        {key: with_spread(overall, key) for key in (*measures, "silhouette")}, [*overall.model]
+    weighted = (
+        f"Weighted scores, as mean ± standard deviation over {seeds} seeds:\n{table(overall_table(overall))}"
     )
-    sections = [f"Weighted scores, as mean ± standard deviation over {seeds} seeds:\n{table(weighted)}"]
-    for key in measures:
-        cells = by_class.assign(cell=with_spread(by_class, key)).pivot(
-            index="class", columns="model", values="cell"
-        )
-        sections.append(
-            f"By class, {key}:\n{table(cells[by_class.model.unique()].rename_axis(index=None, columns=None))}"
-        )
-    return "\n\n".join(sections)
+    return "\n\n".join(
+        [weighted, *(f"By class, {key}:\n{table(class_table(by_class, key))}" for key in MEASURES)]
+    )

@@ -1,0 +1,377 @@
+"""The scikit-learn face of the product, over the same code as the commands."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from ml_collections import ConfigDict
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    clone,
+)
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from ssae_jax import config as configs
+from ssae_jax.commands.inputs import method_of
+from ssae_jax.configs.base import defaults
+from ssae_jax.data import columns, units
+from ssae_jax.data.conform import conform
+from ssae_jax.data.features import is_axis
+from ssae_jax.data.merge import merge
+from ssae_jax.data.options import Notes
+from ssae_jax.data.resample import interpolate
+from ssae_jax.data.samples import NONE, UNKNOWN, Layout, Samples, canonical, concatenate
+from ssae_jax.data.shape import position
+from ssae_jax.drift.calibrate import calibrate
+from ssae_jax.drift.monitor import drifted
+from ssae_jax.drift.suggest import suggest
+from ssae_jax.drift.summary import sentences
+from ssae_jax.errors import InputError
+from ssae_jax.model import store
+from ssae_jax.model.fit import fit_samples
+from ssae_jax.model.model import Model
+from ssae_jax.model.predict import Prediction, answer_table, predict, reconstruct
+from ssae_jax.model.preparation import in_range
+from ssae_jax.model.workdir import building
+
+log = logging.getLogger(__name__)
+SETTING = "config__"  # starts a parameter such as config__train__epochs
+WATCHED = 2000  # rows on which drift is judged
+
+
+class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
+    """The semi-supervised autoencoder, for spectra or sensor features.
+
+    `X` is an array or a data frame. A frame whose headers are wavenumbers holds spectra, and its other
+    columns are metadata. Any other frame holds named features. An array has the columns of the fit.
+
+    Parameters
+    ----------
+    config : a packaged name, a path or a ConfigDict; by default `ftir` for spectra and otherwise `enose`.
+    overrides : settings such as `{"train.epochs": 50}`. `set_params(config__train__epochs=50)` adds to them.
+    wavenumbers : the axis of arrays of spectra, in cm⁻¹ and in the order of their columns.
+    random_state : replaces the config's seed.
+
+    Attributes
+    ----------
+    classes_ : the trained classes, sorted, in the type that `y` had.
+    model_ : the `ssae_jax.model.model.Model`, for the functions beneath this class.
+    summary_ : after `calibrate`, what it found and did.
+    """
+
+    def __init__(
+        self,
+        config: str | Path | ConfigDict | None = None,
+        overrides: Mapping[str, Any] | None = None,
+        wavenumbers: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.config = config
+        self.overrides = overrides
+        self.wavenumbers = wavenumbers
+        self.random_state = random_state
+
+    def set_params(self, **params: Any) -> Self:
+        settings = {
+            name.removeprefix(SETTING).replace("__", "."): params.pop(name)
+            for name in list(params)
+            if name.startswith(SETTING)
+        }
+        super().set_params(**params)
+        if settings:
+            self.overrides = {**(self.overrides or {}), **settings}
+        return self
+
+    def fit(self, X: Any, y: Any, groups: Any = None, background: Any = None, unlabelled: Any = None) -> Self:
+        """Train. In `y`, a missing value or -1 marks an unlabelled row, and "none" clean air.
+
+        Rows with one value in `groups` are never split by validation. `background` is more clean air, and
+        `unlabelled` more rows without a label.
+        """
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        given = (
+            None
+            if self.wavenumbers is None
+            else [f"{x:.10g} cm-1" for x in np.asarray(self.wavenumbers, float)]
+        )
+        samples, headers = to_samples(X, "X", given)
+        (labels, typed), label = read_labels(y), getattr(y, "name", None)
+        if given and not samples.layout.axis:
+            raise InputError("`wavenumbers` is the axis of an array; give a data frame its axis as headers")
+        if label in samples.layout.names:
+            raise InputError(f"X: the class column {label!r} is among the features; drop it")
+        check_consistent_length(samples.values, labels, groups)
+        samples = replace(
+            samples, labels=labels, groups=samples.groups if groups is None else as_text(groups)
+        )
+        config = self._settings(samples, label)
+        parts = [in_range(config, merge([samples], Notes()))]
+        for text, name, rows in ((NONE, "background", background), ("", "unlabelled", unlabelled)):
+            if rows is not None and len(rows):
+                part = in_layout(rows, name, headers, parts[0].layout)
+                parts.append(replace(part, labels=np.full(len(part), text, object)))
+        model = fit_samples(config, concatenate(parts))
+        # With these in its record, a model takes the same arrays and gives the same classes after loading.
+        python = {"headers": headers, "classes": {name: typed[name] for name in model.classes}}
+        return self._holding(replace(model, ancestry=(model.ancestry[0] | {"python": python},)))
+
+    def _settings(self, samples: Samples, label: Any) -> ConfigDict:
+        name = self.config
+        if name is None:
+            name = "ftir" if samples.layout.axis or is_smooth(samples.values) else "enose"
+            log.info("No config was named; the data calls for %s", name)
+        if isinstance(name, ConfigDict):
+            config = configs.changed(defaults(), dict(configs.leaves(name.to_dict())))
+        else:
+            config = configs.load(name)
+        changes = {key: plain(value) for key, value in configs.leaves(dict(self.overrides or {}))}
+        if (seed := self.random_state) is not None:
+            changes["seed"] = int(
+                seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
+            )
+        if isinstance(label, str):
+            changes["data.label"] = label  # so that `ssae evaluate` finds that column
+        return method_of(configs.changed(config, changes))
+
+    def _holding(self, model: Model) -> Self:
+        record = model.ancestry[0].get("python", {})
+        vars(self).pop("summary_", None)
+        self.model_, self._headers = model, record.get("headers") or headers_of(model.layout)
+        classes = typed_classes(model.classes, record.get("classes", {}))
+        self._order = np.argsort(classes, kind="stable")
+        self.classes_ = classes[self._order]
+        self.n_features_in_ = len(self._headers)
+        self.feature_names_in_ = np.array(self._headers, object)
+        if self._headers == numbered_names(len(self._headers)) or self.wavenumbers is not None:
+            del self.feature_names_in_
+        self._n_features_out = model.statistics.means.shape[1]
+        return self
+
+    def _samples(self, X: Any) -> Samples:
+        check_is_fitted(self)
+        return in_layout(X, "X", self._headers, self.model_.layout)
+
+    def _predict(self, X: Any) -> Prediction:
+        values = self._samples(X).values
+        # A lone row is doubled: the program for one row rounds otherwise, which scikit-learn forbids.
+        answers = predict(self.model_, values.repeat(1 + (len(values) == 1), axis=0))
+        return Prediction(*(column[: len(values)] for column in answers))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The nearest trained class, whatever the row shows. `identify` gives the answer to act on."""
+        nearest = self._predict(X).nearest
+        return self.classes_[np.argsort(self._order)[nearest]]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        return self._predict(X).probabilities[:, self._order]
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The latent vectors of the ensemble's members, side by side."""
+        return self._predict(X).latent.astype(float)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict` on the rows of `y` that name a gas."""
+        nearest = self._predict(X).nearest
+        truth = np.array([canonical(text) for text in read_labels(y, self.model_.classes)[0]])
+        check_consistent_length(nearest, truth, sample_weight)
+        if not (named := ~np.isin(truth, ["", NONE, UNKNOWN])).any():
+            raise InputError("y: no row names a gas, so there is nothing to score")
+        right = np.array([canonical(name) for name in self.model_.classes])[nearest] == truth
+        return float(
+            np.average(right, weights=named * np.asarray(1 if sample_weight is None else sample_weight))
+        )
+
+    def identify(self, X: Any) -> pd.DataFrame:
+        """The table of `ssae predict`, whose `label` may also be `none`, `unknown` or `a+b`."""
+        samples = self._samples(X)
+        table = answer_table(self.model_, samples, predict(self.model_, samples.values))
+        watched = np.random.default_rng(0).permutation(len(samples))[:WATCHED]
+        if warning := drifted(self.model_, samples.values[watched]):
+            log.warning(warning)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def reconstruct(self, X: Any) -> np.ndarray | pd.DataFrame:
+        """What the decoder makes of `X`, in its columns less the metadata; NaN in those not used."""
+        values, layout = self._samples(X).values, self.model_.layout
+        rebuilt, headers = reconstruct(self.model_, values), to_samples(X, "X", self._headers, layout)[1]
+        if layout.axis:
+            axis, (x, order) = np.array(layout.axis), wavenumbers_of(headers)
+            seen = (x > axis[0] - 1e-3) & (x < axis[-1] + 1e-3)
+            rebuilt = np.where(seen, interpolate(rebuilt, axis, x), np.nan)[:, np.argsort(order)]
+        else:
+            table = pd.DataFrame(rebuilt, columns=list(map(columns.key, layout.names)))
+            rebuilt = table.reindex(columns=list(map(columns.key, headers))).to_numpy()
+        if not isinstance(X, pd.DataFrame):
+            return rebuilt
+        own = X.columns[X.columns.map(str).isin(headers)]
+        return pd.DataFrame(rebuilt, X.index, own if len(own) else None)
+
+    def suggest(self, X: Any, count: int = 10) -> np.ndarray:
+        """The positions in `X`, from 0, of the `count` rows that are most worth labelling."""
+        values = self._samples(X).values
+        if not isinstance(count, Integral) or count < 1:
+            raise InputError(f"count is {count!r}; it must be a whole number above zero")
+        return suggest(self.model_, values, int(count))
+
+    def calibrate(self, X: Any, labels: Any = None, new_classes: Sequence[Any] = ()) -> Self:
+        """A new model for the drifted batch `X`. Where it declines, `summary_.declined` says why.
+
+        `labels` is a dict from some positions in `X` to their classes, or is like the `y` of `fit`.
+        """
+        values = self._samples(X).values
+        if isinstance(labels, Mapping):
+            if wrong := [place for place in labels if place not in range(len(values))]:
+                raise InputError(
+                    f"labels: {wrong[0]!r} is no position among {len(values)} rows, counted from 0"
+                )
+            labels = [labels.get(place) for place in range(len(values))]
+        given = None if labels is None else read_labels(labels, self.model_.classes)[0]
+        model, summary = calibrate(self.model_, values, given, list(as_text(np.atleast_1d(new_classes))))
+        for sentence in sentences(summary, dict(model.config.class_names)):
+            log.log(logging.WARNING if summary.declined else logging.INFO, sentence)
+        calibrated = clone(self)._holding(model)
+        calibrated.summary_ = summary
+        return calibrated
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write a model folder, whole or not at all, that the commands can use."""
+        check_is_fitted(self)
+        with building(path, overwrite) as folder:
+            store.write_model(self.model_, folder)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """The model in a folder that `save` or a command wrote."""
+        model = store.load(path)
+        return cls(model.config)._holding(model)
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's, which a config and JSON can hold."""
+    return configs.with_tuples(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
+
+
+def as_text(column: Any) -> np.ndarray:
+    """Labels or groups as a file would have them: 1 and not 1.0, and "" for a missing one."""
+
+    def text(value: Any) -> str:
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+    codes, values = pd.factorize(np.asarray(column, object).ravel())
+    return np.array([*(text(plain(value)) for value in values), ""], object)[codes]
+
+
+def read_labels(y: Any, classes: Sequence[str] = ()) -> tuple[np.ndarray, dict[str, Any]]:
+    """`y` as text, and the value that each text stands for. -1 is a class only beside a single other one."""
+    values = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
+    labels = as_text(values)
+    typed = {text: plain(value) for text, value in zip(labels, values, strict=True) if text}
+    if any(isinstance(value, float) and not value.is_integer() for value in typed.values()):
+        raise InputError("Unknown label type: y is continuous, and must name classes")
+    if "-1" not in classes and (classes or len(typed.keys() - {NONE, UNKNOWN}) != 2):
+        labels[labels == "-1"] = ""
+    return labels, {text: value if isinstance(value, int | float) else text for text, value in typed.items()}
+
+
+def typed_classes(names: Sequence[str], typed: dict[str, Any]) -> np.ndarray:
+    """Classes in the type that `fit` was given. Those from a file are integers if they all look so."""
+    whole = {name: int(name) for name in names if name.isdecimal() and str(int(name)) == name}
+    values = [(whole | typed).get(name, name) for name in names]
+    return np.array(names, object) if any(isinstance(value, str) for value in values) else np.array(values)
+
+
+def is_smooth(values: np.ndarray) -> bool:
+    """Whether unnamed columns are points of a spectrum: neighbours are closer than columns four apart."""
+    mean = values.mean(axis=0)
+    return len(mean) >= 32 and np.median(np.abs(np.diff(mean))) < 0.65 * np.median(
+        np.abs(mean[4:] - mean[:-4])
+    )
+
+
+def numbered_names(count: int) -> list[str]:
+    """The names that the commands give the columns of a file without a header."""
+    return [f"f{number}" for number in range(1, count + 1)]
+
+
+def headers_of(layout: Layout) -> list[str]:
+    """Headers that are read back as `layout`: bare numbers, unless those would pass for another unit."""
+    bare = not layout.axis or (
+        units.axis_unit(np.array(layout.axis)) == "cm-1"
+        and is_axis(np.array(layout.axis), list(layout.columns))
+    )
+    return [name if bare else f"{name} cm-1" for name in layout.columns]
+
+
+def wavenumbers_of(headers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The ascending axis that `headers` give, and the places that its points come from."""
+    x = np.array([position(name) for name in headers])
+    if len(set(x)) < len(x):
+        raise InputError("more than one column has the same wavenumber")
+    return units.wavenumbers(x, units.named(headers[0], units.AXIS_UNITS))
+
+
+def to_samples(
+    X: Any, source: str, headers: list[str] | None, layout: Layout | None = None
+) -> tuple[Samples, list[str]]:
+    """The rows of `X` in their own layout, and the headers of the columns that hold values.
+
+    An array takes `headers`. A model's `layout` tells which columns of a frame are its features.
+    """
+    metadata = pd.DataFrame()
+    if isinstance(X, pd.DataFrame) and set(X.columns) == set(range(X.shape[1])):  # an array in a frame
+        X = X.sort_index(axis=1)
+    elif isinstance(X, pd.DataFrame):
+        names = np.array([str(name) for name in X.columns], object)
+        used = value_columns(names, layout)
+        X, headers, metadata = X.loc[:, used], names[used].tolist(), X.set_axis(names, axis=1).loc[:, ~used]
+    values = check_array(X, dtype=float, input_name=source, estimator="SSAEClassifier")
+    headers = headers or numbered_names(values.shape[1])
+    if values.shape[1] != len(headers):
+        raise InputError(
+            f"{source} has {values.shape[1]} features, "
+            f"but SSAEClassifier is expecting {len(headers)} features as input"
+        )
+    if columns.unique(headers) != headers:
+        raise InputError(f"{source}: more than one column has the same name")
+    own = Layout(names=tuple(headers))
+    if on_axis(np.array(headers, object)).all():
+        axis, order = wavenumbers_of(headers)
+        stated = {name: set(metadata[name]) for name in metadata if columns.find(name, units.VALUE_COLUMNS)}
+        unit = units.value_unit(" ".join(map(str, set().union(*stated.values()))), values)
+        own, values = Layout(axis=tuple(axis.tolist()), unit=unit), values[:, order]
+    samples = Samples.of(values, own, source)
+    return replace(samples, metadata=metadata.reset_index(drop=True).reindex(samples.metadata.index)), headers
+
+
+def on_axis(names: np.ndarray) -> np.ndarray:
+    """Which of `names` are the points of a spectrum."""
+    x = np.array([position(name) for name in names])
+    return np.isfinite(x) & is_axis(x[np.isfinite(x)], names[np.isfinite(x)].tolist())
+
+
+def value_columns(names: np.ndarray, layout: Layout | None) -> np.ndarray:
+    """Which columns of a frame hold the model's features, or else a spectrum. Failing both, all do."""
+    keys = [columns.key(name) for name in names]
+    wanted = {columns.key(name) for name in layout.names} if layout else set()
+    used = np.isin(keys, list(wanted)) if wanted.intersection(keys) else on_axis(names)
+    return used | ~used.any()
+
+
+def in_layout(X: Any, source: str, headers: list[str], layout: Layout) -> Samples:
+    """`X` as a model with this `layout` takes it. One that was trained on an array goes by position."""
+    samples, own = to_samples(X, source, headers, layout)
+    unnamed = list(layout.names) == numbered_names(len(own)) and not set(own) & set(layout.names)
+    return (
+        replace(samples, layout=layout) if unnamed and not samples.layout.axis else conform(samples, layout)
+    )

@@ -1,0 +1,86 @@
+"""What the figures of a model show: where rows lie in its latent, and which columns its classes rest on."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ssae_jax.model.model import Model, Pass
+from ssae_jax.model.rows import Rows
+from ssae_jax.model.whitening import polynomials
+
+BANDS = 48  # into which a spectrum is divided
+PROBED = 36  # spectra in all, though at least one a class
+
+
+def evenly(labels: np.ndarray, limit: int) -> np.ndarray:
+    """The numbers of at most `limit` rows, at random, and as many of each label as it has to give."""
+    order, turn = np.random.default_rng(0).permutation(len(labels)), np.zeros(len(labels))
+    for label in np.unique(labels):
+        own = order[labels[order] == label]
+        turn[own] = np.arange(len(own))
+    return np.sort(np.argsort(turn, kind="stable")[:limit])
+
+
+def taught(model: Model) -> Rows:
+    """The remembered rows that somebody labelled with a class."""
+    return model.memory.take((model.memory.labels >= 0) & (model.memory.weights >= 1))
+
+
+def run(model: Model, values: np.ndarray) -> Pass:
+    return model.run(np.clip(np.nan_to_num(model.front.inspect(values).inputs), -1e6, 1e6))
+
+
+def principal_plane(points: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`points` on the first two principal axes of the rows `basis`, and each axis's share of the variance."""
+    points = np.pad(points - points[basis].mean(axis=0), ((0, 0), (0, 1)))  # a latent may be one wide
+    variances, axes = np.linalg.eigh(points[basis].T @ points[basis].astype(float))
+    return points @ axes[:, :-3:-1], variances[:-3:-1] / max(variances.sum(), 1e-300)
+
+
+def falls(model: Model, label: int, rows: np.ndarray, removals: np.ndarray) -> np.ndarray:
+    """How far each of `removals`, (rows, parts, columns), lowers a class's log odds, from 0 to 1."""
+    probes = np.concatenate([rows[:, None], rows[:, None] - removals], axis=1)
+    logits = run(model, probes.reshape(-1, rows.shape[1])).logits.mean(axis=1, dtype=float)
+    odds = (logits[:, label] - logsumexp(np.delete(logits, label, axis=1), axis=1)).reshape(len(rows), -1)
+    fall = np.mean(odds[:, :1] - odds[:, 1:], axis=0).clip(0)
+    return fall / max(fall.max(), 1e-9)
+
+
+def typical_rows(model: Model, count: int) -> dict[int, np.ndarray]:
+    """For each remembered class, the `count` rows nearest to its median."""
+    memory, typical = taught(model), {}
+    for label in np.unique(memory.labels).tolist():
+        own = memory.values[memory.labels == label]
+        logs = np.arcsinh(own / (np.abs(own).mean(axis=0) + 1e-300))  # so that no large feature decides alone
+        typical[label] = own[np.argsort(np.abs(logs - np.median(logs, axis=0)).sum(axis=1))[:count]]
+    return typical
+
+
+def band_drivers(model: Model) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray]:
+    """The edges of the bands, each class's `falls` in them, and a typical spectrum of each class.
+
+    A band is removed by giving it the shape that is usual among the classes, on the row's own baseline.
+    """
+    axis, typical = np.array(model.layout.axis), typical_rows(model, max(PROBED // len(model.classes), 1))
+    edges = np.linspace(axis[0], axis[-1], min(BANDS, len(axis)) + 1)
+    away = np.abs(axis - (edges[:-1, None] + edges[1:, None]) / 2) / (edges[1] - edges[0])
+    windows = (1.5 - away).clip(0, 1)  # a sharp edge would itself look like a band
+    baselines = polynomials(len(axis), min(2, len(axis) - 1))
+    shapes = {label: rows - rows @ baselines @ baselines.T for label, rows in typical.items()}
+    usual = np.median([own[0] for own in shapes.values()], axis=0)
+    found = {
+        label: falls(model, label, rows, (shapes[label] - usual)[:, None] * windows)
+        for label, rows in typical.items()
+    }
+    return edges, found, np.array([rows[0] for rows in typical.values()])
+
+
+def sensor_drivers(model: Model, sensors: np.ndarray) -> tuple[list[str], dict[int, np.ndarray]]:
+    """The sensors, given one for each column, and each class's `falls` when one reads as is usual."""
+    names, typical = list(dict.fromkeys(sensors.tolist())), typical_rows(model, 1)
+    usual, windows = (
+        np.median(np.concatenate(list(typical.values())), axis=0),
+        np.array(names)[:, None] == sensors,
+    )
+    return names, {
+        label: falls(model, label, rows, (rows - usual)[:, None] * windows) for label, rows in typical.items()
+    }

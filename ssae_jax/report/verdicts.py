@@ -1,0 +1,104 @@
+"""What a report opens with: the result in plain words, and what must be known before trusting it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ssae_jax.data.options import listed
+from ssae_jax.data.samples import Samples
+from ssae_jax.drift.summary import ADVICE, UNSURE, Summary
+from ssae_jax.model.model import Model
+from ssae_jax.report.text import display_name
+
+SEEN = 0.05  # the share of training rows from which a score is no test
+WEAK = 0.9  # the F1 below which the weakest class is named
+OTHERS = {
+    "false_alarm_rate": "On clean air it raised a false alarm for {} of the rows.",
+    "unseen_flagged": "Of the rows of gases that it never saw, it called {} `unknown`.",
+    "mixtures_flagged": "Of the mixtures, it named {} rightly or called them `unknown`.",
+}
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is so."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "under 0.1%" if share < 0.001 else "over 99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def origin(samples: Samples) -> str:
+    """The files of `samples`, without the folders of the machine that they were on."""
+    names = [Path(source).name for source in pd.unique(samples.source)]
+    return listed(names) if len(names) <= 3 else f"{len(names):,} files"
+
+
+def is_simulated(samples: Samples) -> bool:
+    """Whether these rows say that they come from one of our simulators."""
+    names = pd.Series([*pd.unique(samples.source), *set(samples.metadata.get("run", ()))], dtype=str)
+    return bool(names.str.fullmatch(r"simulated( batch )?\d*").any())
+
+
+def of_simulation(trained: bool, scored: bool) -> list[str]:
+    """A caution if the training rows or the new ones are simulated."""
+    if scored:
+        return ["This data is simulated. Nothing here tells how well measured data is recognised."]
+    return ["The training data was simulated, and not measured."] * trained
+
+
+def seen_rows(known: np.ndarray, values: np.ndarray) -> int:
+    """How many of `values` are among the `known` rows."""
+    rows = {row.tobytes() for row in known}
+    return sum(row.tobytes() in rows for row in values)
+
+
+def of_overlap(seen: int, rows: int) -> list[str]:
+    text = f"At least {seen:,} of these {rows:,} rows were learnt with their labels, and flatter every score."
+    return [text] * (seen > 0)
+
+
+def of_scores(model: Model, scores: dict[str, Any]) -> list[str]:
+    """The scores in sentences, the main one first."""
+    others = [text.format(percent(scores[key])) for key, text in OTHERS.items() if scores[key] is not None]
+    if not scores["rows"]:
+        return [" ".join(others), "No row here is of a trained class."]
+    rest = {
+        "misnamed": "gave {} a wrong name",
+        "missed": "called {} `none`",
+        "share_unknown": "called {} `unknown`",
+    }
+    parts = [text.format(percent(scores[key])) for key, text in rest.items() if scores[key]]
+    main = f"The model named {percent(scores['named'])} of {scores['rows']:,} rows of its classes rightly."
+    if parts:
+        main += f" It {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
+    forced = (
+        f"Made to choose a class for every row, it is right for {percent(scores['accuracy'])}, "
+        f"with a weighted F1 of {scores['f1']:.3f}."
+    )
+    f1, name = min((own["f1"], name) for name, own in scores["classes"].items() if own["rows"])
+    if f1 < WEAK:
+        forced += f" Its weakest class is {display_name(model, name)}, with an F1 of {f1:.3f}."
+    return [main, " ".join([*others, forced])]
+
+
+def of_calibration(model: Model, summary: Summary) -> tuple[str, list[str]]:
+    """The verdict, and the cautions."""
+    cautions = [f"These look dead: {listed(summary.dead)}."] * bool(summary.dead)
+    if summary.declined:
+        return f"Calibration declined, and the model is unchanged: {summary.declined}.", [*cautions, ADVICE]
+    unsure = [
+        f"{display_name(model, k)} ({doubt:.0%})" for k, doubt in summary.doubt.items() if doubt >= UNSURE
+    ]
+    if unsure:
+        cautions.append(f"The model is unsure of {listed(unsure)}. {ADVICE}")
+    if summary.strange:
+        cautions.append(
+            f"{summary.strange:,} rows are unlike every class, perhaps a new gas, and were left out."
+        )
+    labels = f"with {summary.labelled:,} labels" if summary.labelled else "without labels"
+    verdict = (
+        f"The model was calibrated to {summary.rows:,} rows, {labels}. "
+        f"By its own estimate, {summary.overall_doubt:.0%} of them are in doubt."
+    )
+    return verdict, cautions
