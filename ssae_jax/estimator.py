@@ -17,20 +17,26 @@ from sklearn.base import (
     TransformerMixin,
     clone,
 )
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ssae_jax import config as configs
 from ssae_jax.commands.inputs import method_of
 from ssae_jax.configs.base import defaults
-from ssae_jax.data import columns, units
-from ssae_jax.data.conform import conform
-from ssae_jax.data.features import is_axis
+from ssae_jax.data.in_memory import (
+    as_text,
+    headers_of,
+    in_layout,
+    is_smooth,
+    numbered_names,
+    read_labels,
+    shaped_like,
+    to_samples,
+    typed_classes,
+)
 from ssae_jax.data.merge import merge
 from ssae_jax.data.options import Notes
-from ssae_jax.data.resample import interpolate
-from ssae_jax.data.samples import NONE, UNKNOWN, Layout, Samples, canonical, concatenate
-from ssae_jax.data.shape import position
+from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical, concatenate
 from ssae_jax.drift.calibrate import calibrate
 from ssae_jax.drift.monitor import drifted
 from ssae_jax.drift.suggest import suggest
@@ -145,7 +151,7 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
 
     def _holding(self, model: Model) -> Self:
         record = model.ancestry[0].get("python", {})
-        vars(self).pop("summary_", None)
+        self.__dict__.pop("summary_", None)
         self.model_, self._headers = model, record.get("headers") or headers_of(model.layout)
         classes = typed_classes(model.classes, record.get("classes", {}))
         self._order = np.argsort(classes, kind="stable")
@@ -203,19 +209,8 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
 
     def reconstruct(self, X: Any) -> np.ndarray | pd.DataFrame:
         """What the decoder makes of `X`, in its columns less the metadata; NaN in those not used."""
-        values, layout = self._samples(X).values, self.model_.layout
-        rebuilt, headers = reconstruct(self.model_, values), to_samples(X, "X", self._headers, layout)[1]
-        if layout.axis:
-            axis, (x, order) = np.array(layout.axis), wavenumbers_of(headers)
-            seen = (x > axis[0] - 1e-3) & (x < axis[-1] + 1e-3)
-            rebuilt = np.where(seen, interpolate(rebuilt, axis, x), np.nan)[:, np.argsort(order)]
-        else:
-            table = pd.DataFrame(rebuilt, columns=list(map(columns.key, layout.names)))
-            rebuilt = table.reindex(columns=list(map(columns.key, headers))).to_numpy()
-        if not isinstance(X, pd.DataFrame):
-            return rebuilt
-        own = X.columns[X.columns.map(str).isin(headers)]
-        return pd.DataFrame(rebuilt, X.index, own if len(own) else None)
+        values = self._samples(X).values
+        return shaped_like(X, self._headers, reconstruct(self.model_, values), self.model_.layout)
 
     def suggest(self, X: Any, count: int = 10) -> np.ndarray:
         """The positions in `X`, from 0, of the `count` rows that are most worth labelling."""
@@ -258,120 +253,5 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
 
 
 def plain(value: Any) -> Any:
-    """NumPy's numbers and arrays as Python's, which a config and JSON can hold."""
+    """NumPy's numbers and arrays as Python's, which a config can hold."""
     return configs.with_tuples(value.tolist() if isinstance(value, np.generic | np.ndarray) else value)
-
-
-def as_text(column: Any) -> np.ndarray:
-    """Labels or groups as a file would have them: 1 and not 1.0, and "" for a missing one."""
-
-    def text(value: Any) -> str:
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-    codes, values = pd.factorize(np.asarray(column, object).ravel())
-    return np.array([*(text(plain(value)) for value in values), ""], object)[codes]
-
-
-def read_labels(y: Any, classes: Sequence[str] = ()) -> tuple[np.ndarray, dict[str, Any]]:
-    """`y` as text, and the value that each text stands for. -1 is a class only beside a single other one."""
-    values = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
-    labels = as_text(values)
-    typed = {text: plain(value) for text, value in zip(labels, values, strict=True) if text}
-    if any(isinstance(value, float) and not value.is_integer() for value in typed.values()):
-        raise InputError("Unknown label type: y is continuous, and must name classes")
-    if "-1" not in classes and (classes or len(typed.keys() - {NONE, UNKNOWN}) != 2):
-        labels[labels == "-1"] = ""
-    return labels, {text: value if isinstance(value, int | float) else text for text, value in typed.items()}
-
-
-def typed_classes(names: Sequence[str], typed: dict[str, Any]) -> np.ndarray:
-    """Classes in the type that `fit` was given. Those from a file are integers if they all look so."""
-    whole = {name: int(name) for name in names if name.isdecimal() and str(int(name)) == name}
-    values = [(whole | typed).get(name, name) for name in names]
-    return np.array(names, object) if any(isinstance(value, str) for value in values) else np.array(values)
-
-
-def is_smooth(values: np.ndarray) -> bool:
-    """Whether unnamed columns are points of a spectrum: neighbours are closer than columns four apart."""
-    mean = values.mean(axis=0)
-    return len(mean) >= 32 and np.median(np.abs(np.diff(mean))) < 0.65 * np.median(
-        np.abs(mean[4:] - mean[:-4])
-    )
-
-
-def numbered_names(count: int) -> list[str]:
-    """The names that the commands give the columns of a file without a header."""
-    return [f"f{number}" for number in range(1, count + 1)]
-
-
-def headers_of(layout: Layout) -> list[str]:
-    """Headers that are read back as `layout`: bare numbers, unless those would pass for another unit."""
-    bare = not layout.axis or (
-        units.axis_unit(np.array(layout.axis)) == "cm-1"
-        and is_axis(np.array(layout.axis), list(layout.columns))
-    )
-    return [name if bare else f"{name} cm-1" for name in layout.columns]
-
-
-def wavenumbers_of(headers: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The ascending axis that `headers` give, and the places that its points come from."""
-    x = np.array([position(name) for name in headers])
-    if len(set(x)) < len(x):
-        raise InputError("more than one column has the same wavenumber")
-    return units.wavenumbers(x, units.named(headers[0], units.AXIS_UNITS))
-
-
-def to_samples(
-    X: Any, source: str, headers: list[str] | None, layout: Layout | None = None
-) -> tuple[Samples, list[str]]:
-    """The rows of `X` in their own layout, and the headers of the columns that hold values.
-
-    An array takes `headers`. A model's `layout` tells which columns of a frame are its features.
-    """
-    metadata = pd.DataFrame()
-    if isinstance(X, pd.DataFrame) and set(X.columns) == set(range(X.shape[1])):  # an array in a frame
-        X = X.sort_index(axis=1)
-    elif isinstance(X, pd.DataFrame):
-        names = np.array([str(name) for name in X.columns], object)
-        used = value_columns(names, layout)
-        X, headers, metadata = X.loc[:, used], names[used].tolist(), X.set_axis(names, axis=1).loc[:, ~used]
-    values = check_array(X, dtype=float, input_name=source, estimator="SSAEClassifier")
-    headers = headers or numbered_names(values.shape[1])
-    if values.shape[1] != len(headers):
-        raise InputError(
-            f"{source} has {values.shape[1]} features, "
-            f"but SSAEClassifier is expecting {len(headers)} features as input"
-        )
-    if columns.unique(headers) != headers:
-        raise InputError(f"{source}: more than one column has the same name")
-    own = Layout(names=tuple(headers))
-    if on_axis(np.array(headers, object)).all():
-        axis, order = wavenumbers_of(headers)
-        stated = {name: set(metadata[name]) for name in metadata if columns.find(name, units.VALUE_COLUMNS)}
-        unit = units.value_unit(" ".join(map(str, set().union(*stated.values()))), values)
-        own, values = Layout(axis=tuple(axis.tolist()), unit=unit), values[:, order]
-    samples = Samples.of(values, own, source)
-    return replace(samples, metadata=metadata.reset_index(drop=True).reindex(samples.metadata.index)), headers
-
-
-def on_axis(names: np.ndarray) -> np.ndarray:
-    """Which of `names` are the points of a spectrum."""
-    x = np.array([position(name) for name in names])
-    return np.isfinite(x) & is_axis(x[np.isfinite(x)], names[np.isfinite(x)].tolist())
-
-
-def value_columns(names: np.ndarray, layout: Layout | None) -> np.ndarray:
-    """Which columns of a frame hold the model's features, or else a spectrum. Failing both, all do."""
-    keys = [columns.key(name) for name in names]
-    wanted = {columns.key(name) for name in layout.names} if layout else set()
-    used = np.isin(keys, list(wanted)) if wanted.intersection(keys) else on_axis(names)
-    return used | ~used.any()
-
-
-def in_layout(X: Any, source: str, headers: list[str], layout: Layout) -> Samples:
-    """`X` as a model with this `layout` takes it. One that was trained on an array goes by position."""
-    samples, own = to_samples(X, source, headers, layout)
-    unnamed = list(layout.names) == numbered_names(len(own)) and not set(own) & set(layout.names)
-    return (
-        replace(samples, layout=layout) if unnamed and not samples.layout.axis else conform(samples, layout)
-    )

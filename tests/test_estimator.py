@@ -12,8 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ssae_jax import SSAEClassifier
-from ssae_jax.commands import predict, train
-from ssae_jax.commands.flags import parse
+from ssae_jax.data.in_memory import is_smooth
 from ssae_jax.data.sensor_array import simulate_batches
 from ssae_jax.errors import InputError
 
@@ -52,11 +51,8 @@ def nose(batches):
     return quick().fit(*batches[0])
 
 
-def run(command, *flags):
-    command.main(parse(["ssae", command.__name__.rpartition(".")[2], *flags]))
-
-
-@parametrize_with_checks([quick()])
+# Each shape of data compiles anew, and a network with one loss term compiles fastest.
+@parametrize_with_checks([quick().set_params(config__network__decoder=False, config__loss__statistic=0)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -115,19 +111,19 @@ def test_named_features_are_matched_by_name(nose, batches):
         nose.predict(X.drop(columns="s1_rise"))
 
 
-def test_models_pass_to_and_from_the_commands(batches, tmp_path):
+def test_models_pass_to_and_from_the_commands(batches, ssae, tmp_path):
     (X, y), data = batches[0], tmp_path / "data.csv"
     codes = 4 * np.unique(y, return_inverse=True)[1]
     X.assign(gas=codes).to_csv(data, index=False)
     settings = [f"--config.{key}={value}" for key, value in QUICK.items()]
-    run(train, "--config=enose", f"--data={data}", f"--workdir={tmp_path}/cli", *settings)
+    ssae("train", "--config=enose", f"--data={data}", f"--workdir={tmp_path}/cli", *settings)
     theirs, ours = SSAEClassifier.load(tmp_path / "cli"), quick().fit(X.to_numpy(), codes)
     assert theirs.classes_.tolist() == [0, 4, 8, 12, 16]
     np.testing.assert_allclose(theirs.predict_proba(X), ours.predict_proba(X.to_numpy()), atol=1e-4)
 
     ours.save(tmp_path / "python")
     X.to_csv(data, index=False, header=False)
-    run(predict, f"--model={tmp_path}/python", f"--data={data}", f"--out={tmp_path}/out.csv")
+    ssae("predict", f"--model={tmp_path}/python", f"--data={data}", f"--out={tmp_path}/out.csv")
     assert pd.read_csv(tmp_path / "out.csv").nearest.tolist() == ours.predict(X.to_numpy()).tolist()
 
 
@@ -180,9 +176,18 @@ def test_the_seed_decides_the_model(nose, batches):
     assert not np.allclose(same, other)
 
 
-def test_a_bare_array_of_spectra_gets_the_method_for_spectra():
-    y = np.repeat([900, 1000, 1100], 40)
-    assert quick().fit(spectra(y), y).model_.config.front == "spectra"
+def test_bare_spectra_are_told_from_sensor_features_in_either_order():
+    rng = np.random.default_rng(0)
+    sensors = np.exp(rng.normal(0, 0.3, (50, 16, 8)) + rng.normal(size=(16, 1)) - np.arange(8))
+    assert is_smooth(spectra(np.repeat([900, 1000, 1100], 40)))
+    assert not is_smooth(sensors.reshape(50, -1))
+    assert not is_smooth(sensors.transpose(0, 2, 1).reshape(50, -1))
+
+
+def test_the_class_column_is_refused_as_a_feature(batches):
+    table = batches[0][0].assign(gas=np.arange(300) % 2)
+    with pytest.raises(InputError, match="class column 'gas'"):
+        quick().fit(table, table.gas)
 
 
 def test_the_snippets_of_the_manual_run(tmp_path, monkeypatch):

@@ -20,7 +20,6 @@ from ssae_jax.model.rows import class_codes, numbered
 from ssae_jax.model.workdir import CHECKPOINT, building, fresh
 from ssae_jax.report.comparison import comparison_page
 from ssae_jax.report.text import describe_comparison
-from ssae_jax.report.verdicts import is_simulated
 from ssae_jax.study.compare import MODELS, Contest, tabulate
 from ssae_jax.study.networks import study_name
 from ssae_jax.study.search import Problem, Settings, search
@@ -45,7 +44,7 @@ def main(args: Namespace) -> None:
         overall, by_class = tabulate(contest, results, truth)
         write_csv(overall, folder / "comparison.csv")
         write_csv(by_class, folder / "by_class.csv")
-        comparison_page(contest, results, truth, (overall, by_class), is_simulated(test)).write_into(folder)
+        comparison_page(contest, results, truth, (overall, by_class), test.simulated).write_into(folder)
     print(describe_comparison(overall, by_class, len(seeds)))
     log.info("Saved the tables and the report in %s", workdir)
 

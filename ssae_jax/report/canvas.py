@@ -24,7 +24,6 @@ BLUE, ORANGE, GREEN, RED, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#56
 PINK, BLACK, GREY = "#CC79A7", "#222222", "#999999"
 COLOURS = (BLUE, ORANGE, GREEN, RED, SKY, PINK, BLACK, "#DDCC77", "#882255", "#332288")  # and three of Tol's
 MARKERS = "os^DvP<"  # so that no class rests on its colour alone
-SLANT = 0.8
 LONGEST = 26  # characters of a name in a figure; the tables have it whole
 UNITS = {
     "absorbance": "Absorbance",
@@ -32,7 +31,7 @@ UNITS = {
     "percent": "Transmittance (%)",
     "kelvin": "Brightness temperature (K)",
 }
-STYLE = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",  # text stays text, and the reader's fonts supply any script
     "svg.hashsalt": "ssae_jax",
@@ -125,10 +124,16 @@ def named_rows(names: Sequence[str], pitch: float = 0.26, **margins: Any) -> tup
     return figure, axes
 
 
-def slanted_columns(axes: Axes, names: Sequence[str]) -> None:
-    """Names for the columns at 0, 1, 2 …, which need `SLANT * room(names)` inches."""
+def named_columns(axes: Axes, names: Sequence[str]) -> None:
+    """Names for the columns at 0, 1, 2 …; upright and small where they are many."""
     axes.set_xticks(
-        range(len(names)), map(short, names), rotation=60, ha="right", va="center", rotation_mode="anchor"
+        range(len(names)),
+        map(short, names),
+        rotation=60 if len(names) <= 20 else 90,
+        size=9 if len(names) <= 30 else 7.5,
+        ha="right",
+        va="center",
+        rotation_mode="anchor",
     )
 
 
@@ -138,7 +143,7 @@ def legend_above(axes: Axes) -> None:
 
 def legend_size(names: Sequence[str]) -> tuple[float, float]:
     """The width and height that `legend_beside` needs."""
-    return room(names) + 0.75, 0.178 * len(names)
+    return room(names) + 0.75, 0.19 * len(names)
 
 
 def legend_beside(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:

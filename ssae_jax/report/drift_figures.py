@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from ssae_jax.data.samples import Layout
 from ssae_jax.report import canvas
 from ssae_jax.report.canvas import BLACK, BLUE, COLOURS, ORANGE
 
 BARS = 32  # sensors or features; of more, those that moved most
-HATCHES = ("", "///", "...", "xxx", "\\\\\\", "ooo")
 
 
 def shift_by_sensor(shift: dict[str, float], dead: Sequence[str], unit: str) -> Figure:
@@ -37,17 +35,17 @@ def shift_by_wavenumber(shift: dict[str, float], layout: Layout) -> Figure:
 
 
 def accepted(counts: np.ndarray, names: Sequence[str], rows: int) -> Figure:
-    """`counts` is (rounds, classes), out of a batch of `rows`."""
+    """`counts` is (rounds, classes), out of a batch of `rows`. More classes than colours are summed."""
+    if len(names) > len(COLOURS):
+        counts, names = counts.sum(axis=1, keepdims=True), ["all classes"]
     width, height = canvas.legend_size(names)
-    pitch = max(0.4, (height - 0.4) / len(counts))
+    pitch = max(0.4, (height - 0.3) / len(counts))
     rounds = [f"Round {number}" for number in range(1, len(counts) + 1)]
-    figure, axes = canvas.named_rows(rounds, pitch, right=width, top=0.3)
-    handles, starts = [], counts.cumsum(axis=1) - counts
-    for label in range(len(names)):
-        turn, colour = divmod(label, len(COLOURS))
-        look = {"facecolor": COLOURS[colour], "hatch": HATCHES[turn % len(HATCHES)], "edgecolor": "white"}
-        axes.barh(range(len(counts)), counts[:, label], min(0.7, 0.6 / pitch), starts[:, label], **look)
-        handles.append(Patch(**look))
+    figure, axes = canvas.named_rows(rounds, pitch, right=width + 0.1)
+    bars = [
+        axes.barh(range(len(counts)), own, min(0.7, 0.5 / pitch), start, color=colour, edgecolor="white")
+        for own, start, colour in zip(counts.T, (counts.cumsum(axis=1) - counts).T, COLOURS, strict=False)
+    ]
     axes.set(xlim=(0, rows), xlabel=f"Rows accepted, of {rows:,} in the batch")
-    canvas.legend_beside(figure, handles, names)
+    canvas.legend_beside(figure, bars, names)
     return figure

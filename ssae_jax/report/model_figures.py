@@ -97,12 +97,10 @@ def bands(
 
 def sensors(names: Sequence[str], columns: Sequence[str], falls: np.ndarray) -> Figure:
     pitch = float(np.clip(1.9 / len(names), 0.26, 1))
-    figure, axes = canvas.named_rows(
-        names, pitch, top=0.15, right=1.0, bottom=canvas.SLANT * canvas.room(columns) + 0.5
-    )
+    figure, axes = canvas.named_rows(names, pitch, top=0.15, right=1.0, bottom=canvas.room(columns) + 0.45)
     edges = (np.arange(size + 1) - 0.5 for size in falls.shape[::-1])
     mesh = axes.pcolormesh(*edges, 100 * falls, cmap="Oranges", vmin=0, vmax=100, edgecolor="white", lw=0.5)
-    canvas.slanted_columns(axes, columns)
+    canvas.named_columns(axes, columns)
     axes.set_xlabel("Sensor or feature")
     canvas.scale_beside(figure, axes, mesh, FALL)
     return figure

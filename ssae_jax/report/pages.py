@@ -20,7 +20,7 @@ WATCHED = 2000  # rows from which drift is judged and figures are drawn
 
 def simulation(model: Model, new: Samples | None = None) -> list[str]:
     return verdicts.of_simulation(
-        model.ancestry[0].get("simulated", False), new is not None and verdicts.is_simulated(new)
+        model.ancestry[0].get("simulated", False), new is not None and new.simulated
     )
 
 
@@ -51,7 +51,14 @@ def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> P
     samples, memory = samples[samples.labels != ""], model.memory
     verdict, *details = verdicts.of_scores(model, scores)
     seen = verdicts.seen_rows(memory.values[memory.weights >= 1], samples.values)
-    if seen > verdicts.SEEN * min(len(samples), len(memory.labels)):
+    overlap = verdicts.of_overlap(seen, len(samples))
+    if seen and len(model.ancestry) > 1 and model.config.drift.method == "paper":
+        # That method remembers its own labels at the weight of true ones.
+        overlap = [
+            f"The model has learnt at least {seen:,} of these {len(samples):,} rows. That is fair if it was "
+            "calibrated to them without labels; if it was trained on them, the scores are no test."
+        ]
+    elif seen > verdicts.SEEN * min(len(samples), len(memory.labels)):
         details.insert(0, verdict)
         verdict = "This is no test of the model: it was trained on rows of this data."
     some = samples[probes.evenly(np.zeros(len(samples)), WATCHED)]
@@ -59,7 +66,7 @@ def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> P
     return Page(
         f"Scores on {verdicts.origin(samples)}",
         verdict,
-        [*simulation(model, samples), *verdicts.of_overlap(seen, len(samples)), *filter(None, [warning])],
+        [*simulation(model, samples), *overlap, *filter(None, [warning])],
         [*details, coverage(model)],
         [
             *sections.of_scores(model, scores),
@@ -96,11 +103,7 @@ def experiment_page(
 ) -> Page:
     """`batches` has the `uncalibrated` and the `calibrated` accuracy of each batch; `test` is the last."""
     page = evaluation_page(model, test, scores)
-    if (
-        not verdicts.is_simulated(test)
-        and set(test.source) & set(training.source)
-        and not training.groups.any()
-    ):
+    if not test.simulated and set(test.source) & set(training.source) and not training.groups.any():
         caution = (
             "These rows were held out of the training data at random. If rows of one run are near copies, "
             "that flatters every score: name the runs with `--group`, or give `--test`."
@@ -124,6 +127,10 @@ def experiment_page(
         title=f"Drift from {verdicts.origin(training)} to {verdicts.origin(test)}",
         verdict=f"On {later} the nearest class was right for {after} of the rows after calibration without "
         f"labels, and for {before} with no calibration.",
-        details=[" ".join(["The last batch.", outcome, *cautions]), page.verdict, *page.details],
+        details=[
+            " ".join(["What follows is about the last batch.", outcome, *cautions]),
+            page.verdict,
+            *page.details,
+        ],
         sections=[by_batch, *sections.of_calibration(model, summary), *page.sections],
     )

@@ -17,10 +17,10 @@ TICKS = 14  # named places on an axis
 def confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
     pitch, side = float(np.clip(4 / len(names), 0.15, 0.45)), canvas.room(names)
     right = max(canvas.WIDTH - side - 0.5 - 1.3 * pitch * len(names), 1.0)
-    figure, axes = canvas.named_rows(names, pitch, right=right, top=0.15, bottom=canvas.SLANT * side + 0.5)
+    figure, axes = canvas.named_rows(names, pitch, right=right, top=0.15, bottom=side + 0.45)
     shares, places = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1), np.arange(len(names))
     mesh = axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=100)
-    canvas.slanted_columns(axes, names)
+    canvas.named_columns(axes, names)
     axes.set(xlabel="Nearest class", ylabel="True class")
     for row, column in np.argwhere(counts * (len(names) <= NUMBERED)):
         colour = "white" if shares[row, column] > 55 else "black"

@@ -107,13 +107,13 @@ def of_model(model: Model, values: np.ndarray, labels: np.ndarray, by: str = "")
             + ". What the decoder does not give back, the model takes for noise or does not know.",
             partial(reconstructions, model, values, labels),
         )
-    part = "band" if model.layout.axis else "sensor"
+    part, many = "band" if model.layout.axis else "sensor", len(set(sensor_names(model))) > COLUMNS
     yield Section(
         "drivers",
         f"The {part}s that drive each class",
         f"The darker a {part}, the more the network's score for a class falls when that {part} of a typical "
         "training row is made to look as it usually does in the other classes. Each class has its own scale. "
-        + ("The line is such a row. " if model.layout.axis else f"At most the {COLUMNS} darkest are shown. ")
+        + ("The line is such a row. " if model.layout.axis else f"The {COLUMNS} darkest are shown. " * many)
         + "This shows what the model leans on, which need not be the chemistry.",
         partial(drivers, model),
     )

@@ -34,12 +34,6 @@ def origin(samples: Samples) -> str:
     return listed(names) if len(names) <= 3 else f"{len(names):,} files"
 
 
-def is_simulated(samples: Samples) -> bool:
-    """Whether these rows say that they come from one of our simulators."""
-    names = pd.Series([*pd.unique(samples.source), *set(samples.metadata.get("run", ()))], dtype=str)
-    return bool(names.str.fullmatch(r"simulated( batch )?\d*").any())
-
-
 def of_simulation(trained: bool, scored: bool) -> list[str]:
     """A caution if the training rows or the new ones are simulated."""
     if scored:
@@ -87,9 +81,7 @@ def of_calibration(model: Model, summary: Summary) -> tuple[str, list[str]]:
     cautions = [f"These look dead: {listed(summary.dead)}."] * bool(summary.dead)
     if summary.declined:
         return f"Calibration declined, and the model is unchanged: {summary.declined}.", [*cautions, ADVICE]
-    unsure = [
-        f"{display_name(model, k)} ({doubt:.0%})" for k, doubt in summary.doubt.items() if doubt >= UNSURE
-    ]
+    unsure = [display_name(model, name) for name, doubt in summary.doubt.items() if doubt >= UNSURE]
     if unsure:
         cautions.append(f"The model is unsure of {listed(unsure)}. {ADVICE}")
     if summary.strange:
