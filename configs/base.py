@@ -19,6 +19,7 @@ RANGES = {  # any other number only has to be finite and not negative
     "network.latent": (1, 512),
     "network.head": (1, 16384),
     "loss.alpha": (0.001, 1),
+    "loss.statistic": (0, 1000),
     "train.epochs": (1, 100_000),
     "train.epoch_steps": (0, 10_000),
     "train.batch_size": (2, 65536),

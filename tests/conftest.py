@@ -1,7 +1,18 @@
+import logging
 import os
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from ssae_jax import config as configs
+from ssae_jax.commands.flags import parse
+from ssae_jax.data.gases import built_in
+from ssae_jax.data.simulator import Settings, simulate
+from ssae_jax.main import main
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +21,57 @@ def data_folder():
     if not os.environ.get("SSAE_TEST_DATA"):
         pytest.skip("SSAE_TEST_DATA is not set")
     return Path(os.environ["SSAE_TEST_DATA"])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Commands started by tests share compiled programs with each other, and not with the user."""
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("compiled"))
+
+
+@pytest.fixture(scope="session")
+def chamber():
+    """Simulates the built-in chamber: `chamber(["acetone"], doses, seed, **settings)`."""
+
+    def chamber(gases, doses, seed, **changes):
+        settings = replace(Settings(**configs.load("ftir").simulate), **{"runs": 4, "step": 3.2} | changes)
+        library = built_in(settings)
+        return simulate(
+            library._replace(gases={gas: library.gases[gas] for gas in gases}), settings, doses, seed
+        )
+
+    return chamber
+
+
+@pytest.fixture
+def ssae(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, in an empty folder. `error` is what a failure would print."""
+    monkeypatch.chdir(tmp_path)
+    log = logging.getLogger("ssae_jax")
+    monkeypatch.setattr(log, "handlers", [])
+    monkeypatch.setattr(log, "propagate", True)
+    monkeypatch.setattr(logging.getLogger(), "level", logging.WARNING)
+
+    def ssae(*words):
+        error = main(parse(["ssae", *map(str, words)]))
+        printed = capsys.readouterr()
+        return SimpleNamespace(error=error, out=printed.out, log=printed.err)
+
+    return ssae
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a command line as a process of its own, and kills it after the test."""
+    started = []
+
+    def start(*words, **environment):
+        command = [sys.executable, "-m", "ssae_jax.main", *map(str, words)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(command, cwd=tmp_path, env=os.environ | environment, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

@@ -11,6 +11,7 @@ import pandas as pd
 from ssae_jax.commands.inputs import reading_options
 from ssae_jax.commands.outputs import output_path
 from ssae_jax.data.read import read_chunks
+from ssae_jax.data.samples import NONE, UNKNOWN
 from ssae_jax.data.write import write_csv
 from ssae_jax.drift.monitor import drifted
 from ssae_jax.model.model import Model
@@ -29,16 +30,16 @@ def main(args: Namespace) -> None:
 def answers(model: Model, args: Namespace) -> Iterator[pd.DataFrame]:
     """The answers for `--data`, a chunk at a time; after the last, a summary goes to the log."""
     counts: Counter[str] = Counter()
-    rng = np.random.default_rng(0)
+    rng, single = np.random.default_rng(0), {*model.classes, NONE, UNKNOWN}
     watched, lots = np.empty((0, len(model.layout.columns))), np.empty(0)
     for samples in read_chunks(args.data, reading_options(args), model.layout):
         prediction = predict(model, samples.values)
-        counts.update(prediction.label)
+        counts.update(label if label in single else "mixtures" for label in prediction.label)
         lots = np.append(lots, rng.random(len(samples)))
         kept = np.argsort(lots)[:WATCHED]
         watched, lots = np.concatenate([watched, samples.values])[kept], lots[kept]
         yield answer_table(model, samples, prediction)
-    log.info("Answers: %s", ", ".join(f"{label} {count:,}" for label, count in counts.most_common(20)))
+    log.info("Answers: %s", ", ".join(f"{label} {count:,}" for label, count in counts.most_common()))
     log.info(coverage(model))
     if warning := drifted(model, watched):
         log.warning(warning)

@@ -1,5 +1,6 @@
 """What every reader and simulator hands on: rows of numbers, and what is known about them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -63,6 +64,12 @@ class Samples:
         table = pd.DataFrame({name: text(column) for name, column in metadata.items()}, index=range(count))
         values = np.asarray(values, dtype=float)
         return cls(values, layout, text(labels), text(groups), text(source), np.arange(1, count + 1), table)
+
+    @property
+    def simulated(self) -> bool:
+        """Whether any row is from our simulators, which say so in its source or its run."""
+        names = {*self.source, *self.metadata.get("run", ())}
+        return any(re.fullmatch(r"simulated( batch )?\d*", name) for name in names)
 
     def __len__(self) -> int:
         return len(self.values)

@@ -104,7 +104,7 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
     for number, (name, dose, _) in enumerate(plan):
         absorbance = dosed(library.gases[name], dose, settings, rng) if dose else np.zeros(len(settings.grid))
         contrast = settings.contrasts[number % len(settings.contrasts)]
-        values, run = record(absorbance, library.air, contrast, settings, rng), f"run{number + 1}"
+        values, run = record(absorbance, library.air, contrast, settings, rng), f"simulated{number + 1}"
         parts.append(
             Samples.of(values, layout, "simulated", name, run, gas=name, amount=f"{dose:g}", run=run)
         )

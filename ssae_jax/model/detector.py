@@ -25,7 +25,7 @@ PAIR_STRICTNESS = 4  # two signatures fit many things, so a mixture is allowed t
 FAINTEST = 0.8  # a class must score above this quantile of the noise's best scores,
 PLAIN = 4.0  # or above so many noise units
 FENCE = 1.5  # interquartile ranges above the third quartile, beyond which a log misfit is an outlier
-STEEPEST = 1.0  # no row of a class is more misfit than signal
+SLOPES = (1e-5, 1.0)  # above float32's rounding; and no row of a class is more misfit than signal
 
 
 class Probes(NamedTuple):
@@ -55,7 +55,7 @@ class Bar:
         ratios = misfit / (floor + slopes[probes.labels] * signal)
         low, high, rare = np.quantile(ratios, [0.25, 0.75, 1 - rate])
         scale = max(min(rare, high * (high / max(low, 1e-9)) ** FENCE), 1)
-        return cls(scale * floor, np.minimum(scale * slopes, STEEPEST))
+        return cls(scale * floor, np.clip(scale * slopes, *SLOPES))
 
 
 @dataclass(frozen=True)

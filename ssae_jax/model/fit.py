@@ -31,6 +31,7 @@ def fit_samples(config: ConfigDict, samples: Samples, watcher: Watcher | None = 
     origin = {
         "step": "train",
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
+        "simulated": samples.simulated,
         "rows": int(np.sum(rows.labels >= 0)),
         "unlabelled": int(np.sum(rows.labels == UNLABELLED)),
         "background": int(np.sum(rows.labels == BACKGROUND)),

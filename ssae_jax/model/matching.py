@@ -41,7 +41,7 @@ class Matcher:
             _, sizes, directions = np.linalg.svd(own - np.outer(own @ shape, shape), full_matrices=False)
             variations[label, : len(sizes)] = directions[:WAYS]
             variances[label, : len(sizes)] = sizes[:WAYS] ** 2 / len(own)
-        return cls(whitening.signatures, whitening.focus, variations, variances)
+        return cls(whitening.signatures, whitening.focus, variations, variances.astype(np.float32))
 
     @cached_property
     def shapes(self) -> np.ndarray:
@@ -51,7 +51,7 @@ class Matcher:
     def filters(self) -> np.ndarray:
         """Every direction along which a row is measured, so that one product measures them all."""
         focused = np.concatenate([self.shapes, *self.variations]) * self.focus
-        return np.concatenate([self.signatures, focused]).T.copy()
+        return np.concatenate([self.signatures, focused]).T.astype(np.float32)
 
     def __call__(self, white: np.ndarray) -> Match:
         classes, rows = len(self.signatures), np.arange(len(white))
@@ -69,12 +69,12 @@ class Matcher:
         both = explained_by_two(
             along[rows, first], along[rows, second], (self.shapes @ self.shapes.T)[first, second]
         )
-        misfit = energy[:, None] - explained - forgiven
+        misfit = np.maximum(energy[:, None] - explained - forgiven, 1e-9)
         return Match(scores, energy, misfit, np.stack([first, second], axis=1), gain.clip(0), energy - both)
 
 
 def explained_by_two(first: np.ndarray, second: np.ndarray, overlap: np.ndarray) -> np.ndarray:
     """The energy that two unit vectors explain with positive doses, from a row's scores on each; else 0."""
     beyond = second - overlap * first
-    positive = (beyond > 0) & (first > overlap * second) & (overlap < 1 - 1e-9)
-    return np.where(positive, first**2 + beyond**2 / np.maximum(1 - overlap**2, 1e-9), 0)
+    positive = (beyond > 0) & (first > overlap * second) & (overlap < 1 - 1e-6)
+    return np.where(positive, first**2 + beyond**2 / np.maximum(1 - overlap**2, 1e-6), 0)

@@ -12,7 +12,7 @@ from ssae_jax.errors import InputError
 from ssae_jax.model.latent import mahalanobis
 from ssae_jax.model.model import Model, decode, in_blocks
 
-CHUNK = 2048  # rows at a time, to stay in the processor's cache
+CHUNK = 1024  # rows at a time, to stay in the processor's cache
 STRANGEST = 1e3  # novelty beyond this flattens the probabilities no further
 
 
@@ -31,6 +31,7 @@ def predict(model: Model, values: np.ndarray) -> Prediction:
     return parts[0] if len(parts) == 1 else Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # absurd values end as NaN, and are unknown
 def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
     evidence, rows = model.front.inspect(values), np.arange(len(values))
     latent, logits = model.run(np.clip(np.nan_to_num(evidence.inputs), -1e6, 1e6))

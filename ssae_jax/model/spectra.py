@@ -15,7 +15,7 @@ from ssae_jax.model.preparation import Preparation
 from ssae_jax.model.rows import BACKGROUND, UNLABELLED, Rows
 from ssae_jax.model.whitening import Whitening, polynomials, unit_length
 
-SPARE = 50  # directions that the network sees, beyond one for each class
+SPARE = 32  # directions that the network sees, beyond one for each class
 EXAMPLES = 32768  # made from the labelled rows, at least
 TURN = 8.0  # for brightness temperatures that showed one sign in training, yet can show either
 
@@ -39,13 +39,11 @@ class Spectra:
         either_sign = settings.both_signs or (layout.unit or layout.looks) == "kelvin"
         whitening = Whitening.fit(prepared, settings.baseline, settings.whiten, either_sign)
         gas, clean = rows.labels >= 0, rows.labels == BACKGROUND
-        white, signatures = whitening(prepared.values[gas]), whitening.signatures
+        white = whitening(prepared.values[gas])
         signs = whitening.signs(white, rows.labels[gas])
         both_signs = bool(settings.both_signs or np.mean(signs < 0) > 0.05)
 
-        directions = unit_length(white)
-        moments = directions.T @ directions / len(directions) + 0.1 * signatures.T @ signatures
-        basis = np.linalg.eigh(moments)[1][:, ::-1][:, : len(signatures) + SPARE]
+        basis = main_directions(whitening, white).astype(np.float32)
         inputs = unit_length(white @ basis) * signs[:, None]
 
         backdrop = polynomials(rows.values.shape[1], settings.baseline)
@@ -101,3 +99,14 @@ class Spectra:
         return (
             values @ self.backdrop @ self.backdrop.T + np.sum(values * shapes, axis=1, keepdims=True) * shapes
         )
+
+
+def main_directions(whitening: Whitening, white: np.ndarray) -> np.ndarray:
+    """The principal axes of the rows and the signatures, (points, width), weighted towards band-like detail.
+
+    Whitening also magnifies fine ripples. One day's ripples tell training classes apart, and no others.
+    """
+    weights = whitening.focus**1.5
+    rows, signatures = (unit_length(part * weights) for part in (white, whitening.signatures))
+    moments = rows.T @ rows / len(rows) + 0.1 * signatures.T @ signatures
+    return weights[:, None] * np.linalg.eigh(moments)[1][:, ::-1][:, : len(signatures) + SPARE]

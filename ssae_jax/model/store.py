@@ -29,6 +29,13 @@ def digest(tree: Any) -> str:
     return checksum.hexdigest()
 
 
+def checksums(folder: Path) -> dict[str, str]:
+    files = sorted(path for path in (folder / "arrays").rglob("*") if path.is_file())
+    return {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
+    }
+
+
 def save_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
     ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
 
@@ -56,7 +63,7 @@ def write_model(model: Model, folder: Path) -> None:
         "classes": model.classes,
         "temperature": model.temperature,
         "ancestry": model.ancestry,
-        "checksum": digest(arrays),
+        "checksums": checksums(folder),
         "empty": empty,
         "layout": asdict(model.layout),
     }
@@ -74,7 +81,7 @@ def load(path: str | Path) -> Model:
         return read_model(folder)
     except InputError:
         raise
-    except Exception as error:  # orbax and tensorstore raise many kinds
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0][:120]
         raise InputError(
             f"{folder}: the model folder is damaged ({type(error).__name__}: {cause})"
@@ -85,9 +92,9 @@ def read_model(folder: Path) -> Model:
     description = json.loads((folder / "model.json").read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder}: saved in format {description['format']} by a newer ssae_jax; upgrade")
+    for name, _ in description["checksums"].items() - checksums(folder).items():
+        raise InputError(f"{folder}: the model folder is damaged ({name} is missing or has changed)")
     config, arrays = configs.load(folder / "config.json"), load_arrays(folder / "arrays")
-    if digest(arrays) != description["checksum"]:
-        raise InputError(f"{folder}: the model folder is damaged (its arrays fail their checksum)")
     arrays |= {name: np.zeros(shape) for name, shape in description["empty"].items()}
     tree = unflatten_dict(arrays, sep=".")
     return Model(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from ssae_jax.errors import InputError
 from ssae_jax.model.rows import BACKGROUND, UNLABELLED, Rows
 
 FLOOR = 0.4  # of a usual row's noise: no direction is trusted to be quieter
@@ -32,6 +33,8 @@ class Whitening:
         origin = values[clean].mean(axis=0) if clean.any() else np.zeros(values.shape[1])
         matrix = np.eye(len(origin)) - baselines @ baselines.T
         spectra = (values - origin) @ matrix
+        if np.abs(spectra).max() <= 1e-12 * np.abs(values).max():
+            raise InputError("the training spectra are flat: nothing is left beside their baselines")
         members = [labels == label for label in range(labels.max() + 1)]
         for _ in range(2):  # signs and doses are judged better once the noise is known
             white = spectra @ matrix
@@ -44,7 +47,7 @@ class Whitening:
             )
             noise = spectra - doses(white, signatures @ matrix, labels)[:, None] * signatures[labels.clip(0)]
             noise *= evenly(noise @ matrix)[:, None]
-            usual = max(np.sqrt(np.median(np.mean(noise**2, axis=1))), 1e-4 * spectra.std()) or 1.0
+            usual = max(np.sqrt(np.median(np.mean(noise**2, axis=1))), 1e-4 * spectra.std())
             covariance = noise.T @ noise / len(noise) + (1e-3 * usual) ** 2 * np.eye(len(origin))
             if whiten:
                 matrix = whitener(covariance + (FLOOR * usual) ** 2 * np.eye(len(origin)))
@@ -53,14 +56,15 @@ class Whitening:
         rotation, focus = band_directions(signatures, matrix)
         matrix = matrix @ rotation
         matrix /= np.sqrt(np.average(np.sum(matrix * (covariance @ matrix), axis=0), weights=focus**2))
-        return cls(
-            origin, matrix.astype(np.float32), unit_length(signatures @ matrix), focus, bool(two_sided)
-        )
+        signatures = unit_length(signatures @ matrix)
+        matrix, signatures, focus = (part.astype(np.float32) for part in (matrix, signatures, focus))
+        return cls(origin, matrix, signatures, focus, bool(two_sided))
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
-        centred = spectra - self.origin
-        centred -= centred[:, :1].copy()  # near 303 K, float32 would lose the signal
-        return (centred.astype(np.float32) @ self.matrix).astype(float)
+        """In float32, once each row's offset is gone: beside 303 K, the signal would lose its digits."""
+        centred = np.subtract(spectra, spectra[:, :1], out=np.empty(spectra.shape, np.float32))
+        centred -= (self.origin - self.origin[0]).astype(np.float32)
+        return centred @ self.matrix
 
     def signs(self, white: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """−1 for each row that shows its class with the opposite sign, else 1."""
@@ -78,7 +82,8 @@ def polynomials(points: int, degree: int) -> np.ndarray:
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + TINY)
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return vectors / np.where(lengths > 0, lengths, 1)
 
 
 def row_signs(white: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -96,13 +101,13 @@ def row_signs(white: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def doses(white: np.ndarray, signatures: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """How much of its own class's signature each row holds; none for a row without a class."""
-    shares = white @ signatures.T / (np.sum(signatures**2, axis=1) + TINY)
+    shares = white @ signatures.T / (np.sum(np.square(signatures, dtype=float), axis=1) + TINY)
     return np.where(labels >= 0, shares[np.arange(len(labels)), labels.clip(0)], 0)
 
 
 def evenly(rows: np.ndarray) -> np.ndarray:
     """Factors that keep the longest `rows`, such as strong doses and their misfit, from dominating."""
-    power = np.sum(rows**2, axis=1) + TINY
+    power = np.sum(np.square(rows, dtype=float), axis=1) + TINY
     return np.sqrt(np.minimum(2 * np.median(power) / power, 1))
 
 
@@ -130,7 +135,7 @@ def band_directions(signatures: np.ndarray, matrix: np.ndarray) -> tuple[np.ndar
     power = smoothed(np.mean(np.square(unit_length(signatures) @ waves), axis=0), len(waves) / 100)
     bands = (waves * np.sqrt(power)).T @ matrix
     strengths, rotation = np.linalg.eigh(bands.T @ bands)
-    strengths = strengths.clip(TINY)
+    strengths = strengths.clip(0)
     return rotation, np.sqrt(strengths / (strengths + strengths.mean()))
 
 

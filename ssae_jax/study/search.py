@@ -66,8 +66,7 @@ def ask(ledger: Ledger, space: Space, trials: int, seed: int) -> optuna.Trial | 
 
     if len(live()) >= trials:
         return None
-    trial = study.ask()
-    ledger.beat(trial)
+    trial = ledger.ask()
     place = live().index(trial.number)
     if place >= trials:  # another worker was quicker
         study.tell(trial, state=TrialState.FAIL)

@@ -55,6 +55,12 @@ class Ledger:
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             optuna.storages.fail_stale_trials(self.study)
 
+    def ask(self) -> optuna.Trial:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it sends no heartbeat
+            trial = self.study.ask()
+        self.beat(trial)
+        return trial
+
     def beat(self, trial: optuna.Trial) -> None:
         if self.storage.heartbeat_interval:
             study = self.storage.get_study_id_from_name(self.study.study_name)

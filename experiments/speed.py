@@ -1,0 +1,130 @@
+"""The figures of docs/results.md for speed, beside PyTorch in the same run. Let nothing else run meanwhile.
+
+pip install torch==2.13.0
+python experiments/speed.py CHAMBER_FOLDER [TRIALS]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+import tracemalloc
+from pathlib import Path
+
+import jax
+import numpy as np
+import optuna
+import torch_ssae
+from sklearn.metrics import f1_score
+
+from ssae_jax import config as configs
+from ssae_jax.data.read import Options, read
+from ssae_jax.data.samples import concatenate
+from ssae_jax.model.fit import fit_samples
+from ssae_jax.model.predict import predict
+from ssae_jax.model.rows import class_codes, numbered
+from ssae_jax.model.scaling import MinMax
+from ssae_jax.model.store import write_model
+from ssae_jax.study.networks import SEARCHED, CrossValidation, network_space
+from ssae_jax.study.search import search
+from ssae_jax.study.storage import Ledger
+
+FOLDER, TRIALS = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100
+TRAIN, TEST = (read(FOLDER / f"{name}.csv", Options(label="gas", group="run")) for name in ("train", "test"))
+CLASSES, ROWS = numbered(TRAIN)
+INPUTS, TEST_INPUTS = (MinMax().inspect(part.values).inputs for part in (TRAIN, TEST))
+PAPER = configs.load("ftir_paper")
+COMMAND = [sys.executable, "-m", "ssae_jax.main"]
+
+
+def timed(function, *args):
+    start = time.perf_counter()
+    result = function(*args)
+    return time.perf_counter() - start, result
+
+
+def f1(nearest):
+    return f1_score(class_codes(TEST.labels, CLASSES), nearest, average="weighted")
+
+
+def ours(settings, seed):
+    seconds, model = timed(fit_samples, configs.changed(PAPER, settings | {"seed": seed}), TRAIN)
+    return seconds, f1(predict(model, TEST.values).nearest)
+
+
+def theirs(settings, seed):
+    seconds, model = timed(torch_ssae.fit, INPUTS, ROWS.labels, settings, seed)
+    return seconds, f1(torch_ssae.logits(model, TEST_INPUTS).argmax(dim=1))
+
+
+def whole_search(scratch):
+    """First, so that nothing is compiled yet."""
+    compiled = []
+    jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compiled.append(event))
+
+    def run():
+        problem = CrossValidation.of(PAPER, TRAIN.layout, ROWS).problem()
+        return search(ledger, problem, TRIALS, 0)
+
+    ledger = Ledger.in_file(scratch / "study.db", "speed")
+    seconds, best = timed(run)
+    refit, score = ours(best, 0)
+    count = sum(event.endswith("backend_compile_duration") for event in compiled)
+    print(
+        f"JAX search: {seconds + refit:.0f} s, loss {ledger.study.best_value:.4f}, F1 {score:.3f}, {count} programs"
+    )
+    seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, 0)
+    refit, score = theirs(best, 0)
+    print(f"PyTorch search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}")
+
+
+def one_fit():
+    settings = {key: value for key, value in configs.leaves(PAPER.to_dict()) if key in SEARCHED}
+    runs = np.array([[fit(settings, seed) for fit in (ours, theirs)] for seed in range(6)])[
+        1:
+    ]  # less a warm-up
+    for name, (seconds, scores) in zip(("JAX", "PyTorch"), runs.transpose(1, 2, 0), strict=True):
+        print(f"{name} fit: {np.median(seconds):.2f} s, F1 {scores.mean():.3f} ± {scores.std(ddof=1):.3f}")
+
+
+def prediction(scratch):
+    model, many = fit_samples(configs.load("ftir"), TRAIN), np.tile(TEST.values, (20, 1))
+    write_model(model, scratch)
+    environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "cache")}
+    flags = [f"--model={scratch}", f"--data={FOLDER / 'test.csv'}", f"--out={scratch / 'out.csv'}"]
+
+    def median(function, repeat):
+        return np.median(timeit.repeat(function, number=1, repeat=repeat + 1)[1:])
+
+    def command(*words):
+        return lambda: subprocess.run([*COMMAND, *words], env=environment, capture_output=True, check=True)
+
+    print(f"ssae --help: {median(command('--help'), 5):.2f} s")
+    print(f"ssae predict: {median(command('predict', *flags), 3):.2f} s")
+    print(f"In process: {len(many) / median(lambda: predict(model, many), 5):,.0f} spectra a second")
+    print(f"One spectrum: {1000 * median(lambda: predict(model, many[:1]), 500):.2f} ms")
+
+
+def scaling():
+    config = configs.changed(PAPER, {"train.epochs": 30})
+    for samples in (TRAIN, concatenate([TRAIN] * 10)):
+        seconds = min(timed(fit_samples, config, samples)[0] for _ in range(3))
+        tracemalloc.start()
+        fit_samples(configs.changed(config, {"train.epochs": 1}), samples)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(
+            f"{len(samples):,} rows: {1000 * seconds / 30:.0f} ms an epoch, {peak / 1e6:.0f} MB of host arrays"
+        )
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    with tempfile.TemporaryDirectory() as scratch:
+        if TRIALS:
+            whole_search(Path(scratch))
+        one_fit()
+        prediction(Path(scratch))
+        scaling()
