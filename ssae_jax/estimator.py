@@ -201,6 +201,9 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
     def identify(self, X: Any) -> pd.DataFrame:
         """The table of `ssae predict`, whose `label` may also be `none`, `unknown` or `a+b`."""
         samples = self._samples(X)
+        if isinstance(X, pd.DataFrame):  # its metadata comes back in its own types, and not as text
+            named = X.rename(columns=str).reset_index(drop=True)
+            samples = replace(samples, metadata=named.loc[:, named.columns.isin(samples.metadata.columns)])
         table = answer_table(self.model_, samples, predict(self.model_, samples.values))
         watched = np.random.default_rng(0).permutation(len(samples))[:WATCHED]
         if warning := drifted(self.model_, samples.values[watched]):

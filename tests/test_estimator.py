@@ -102,6 +102,13 @@ def test_arrays_keep_their_order_and_classes_through_a_folder(gases, tmp_path):
         gases.save(tmp_path / "model")
 
 
+def test_a_frame_trains_as_its_array_does_whatever_its_metadata(gases):
+    y = np.repeat([900, 1000, 1100], 40)
+    frame = pd.DataFrame(spectra(y), columns=AXIS).assign(run=[1, np.nan] * 60)
+    model = SSAEClassifier(overrides=gases.overrides).fit(frame, y, background=spectra(np.zeros(60), seed=1))
+    np.testing.assert_array_equal(model.transform(spectra(y)), gases.transform(frame))
+
+
 def test_named_features_are_matched_by_name(nose, batches):
     X, _ = batches[0]
     shuffled = X.iloc[:, ::-1].assign(note="text")

@@ -109,8 +109,8 @@ def to_samples(
         stated = {name: set(metadata[name]) for name in metadata if columns.find(name, units.VALUE_COLUMNS)}
         unit = units.value_unit(" ".join(map(str, set().union(*stated.values()))), values)
         own, values = Layout(axis=tuple(axis.tolist()), unit=unit), values[:, order]
-    samples = Samples.of(values, own, source)
-    return replace(samples, metadata=metadata.reset_index(drop=True).reindex(samples.metadata.index)), headers
+    texts = pd.DataFrame({name: as_text(column) for name, column in metadata.items()}, range(len(values)))
+    return replace(Samples.of(values, own, source), metadata=texts), headers
 
 
 def on_axis(names: np.ndarray) -> np.ndarray:

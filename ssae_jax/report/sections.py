@@ -93,9 +93,7 @@ def of_model(model: Model, values: np.ndarray, labels: np.ndarray, by: str = "")
         "The latent map",
         "A sample of rows as the encoder sees them, on the two directions in which the training rows differ "
         "most. Classes that overlap here may still be apart in other directions. "
-        + (
-            f"New rows are marked by {by}." if len(values) else "Training rows alone always look well parted."
-        ),
+        + (f"New rows are marked by {by}." if len(values) else "New rows will look less well parted."),
         partial(latent_map, model, values, labels),
     )
     if model.layout.axis and model.network.decoder:

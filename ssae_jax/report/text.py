@@ -30,7 +30,9 @@ def coverage(model: Model) -> str:
     names, axis = [display_name(model, name) for name in model.classes], model.layout.axis
     listed = ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)
     scope = f"{axis[0]:g}–{axis[-1]:g} cm⁻¹" if axis else f"{len(model.layout.names)} features"
-    if model.ancestry and model.ancestry[0].get("background"):
+    if model.config.front in ("minmax", "standard"):
+        caveat = "It names one of these whatever it is shown, be that clean air or another gas."
+    elif model.ancestry and model.ancestry[0].get("background"):
         caveat = "`none` means that nothing stands out there, not that the air is safe."
     else:
         caveat = "It knows no clean air, so it never answers `none`."

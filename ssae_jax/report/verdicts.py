@@ -30,7 +30,7 @@ def percent(share: float) -> str:
 
 def origin(samples: Samples) -> str:
     """The files of `samples`, without the folders of the machine that they were on."""
-    names = [Path(source).name for source in pd.unique(samples.source)]
+    names = [Path(source).name + " data" * (source == "simulated") for source in pd.unique(samples.source)]
     return listed(names) if len(names) <= 3 else f"{len(names):,} files"
 
 
@@ -89,8 +89,9 @@ def of_calibration(model: Model, summary: Summary) -> tuple[str, list[str]]:
             f"{summary.strange:,} rows are unlike every class, perhaps a new gas, and were left out."
         )
     labels = f"with {summary.labelled:,} labels" if summary.labelled else "without labels"
+    doubt = f"{summary.overall_doubt:.0%}" if summary.overall_doubt >= 0.01 else "under 1%"
     verdict = (
         f"The model was calibrated to {summary.rows:,} rows, {labels}. "
-        f"By its own estimate, {summary.overall_doubt:.0%} of them are in doubt."
+        f"By its own estimate, {doubt} of them are in doubt."
     )
     return verdict, cautions
