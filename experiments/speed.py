@@ -70,10 +70,10 @@ def whole_search(scratch):
 
     ledger = Ledger.in_file(scratch / "study.db", "speed")
     seconds, best = timed(run)
-    refit, score = ours(best, 0)
+    (refit, score), loss = ours(best, 0), ledger.study.best_value
     count = sum(event.endswith("backend_compile_duration") for event in compiled)
     print(
-        f"JAX search: {seconds + refit:.0f} s, loss {ledger.study.best_value:.4f}, F1 {score:.3f}, {count} programs"
+        f"JAX search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}, {count} programs"
     )
     seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, 0)
     refit, score = theirs(best, 0)
@@ -116,7 +116,7 @@ def scaling():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(
-            f"{len(samples):,} rows: {1000 * seconds / 30:.0f} ms an epoch, {peak / 1e6:.0f} MB of host arrays"
+            f"{len(samples):,} rows: {1000 * seconds / 30:.0f} ms an epoch, {peak / 1e6:.0f} MB on the host"
         )
 
 

@@ -22,6 +22,7 @@ from ssae_jax.errors import InputError
 from ssae_jax.model.model import Model
 from ssae_jax.model.store import load, write_model
 from ssae_jax.model.workdir import building, fresh
+from ssae_jax.report.pages import calibration_page
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ def main(args: Namespace) -> None:
         given = read_labels(args.labels, samples, model, new_classes) if args.labels else None
         model, summary = calibrate(model, samples.values, given, new_classes)
         write_model(model, folder)
+        calibration_page(model, samples).write_into(folder)
     for sentence in sentences(summary, dict(model.config.class_names)):
         log.info(sentence)
     log.info("Saved the %s in %s", "unchanged model" if summary.declined else "model", workdir)
@@ -45,11 +47,7 @@ def main(args: Namespace) -> None:
 
 def with_settings(model: Model, overrides: list[str]) -> Model:
     config = override(model.config, overrides)
-    if (config.front, config.network, config.train.members) != (
-        model.config.front,
-        model.config.network,
-        model.config.train.members,
-    ):
+    if any(config[key] != model.config[key] for key in ("front", "network", "train.members")):
         raise InputError(
             "calibration keeps a model's front, network and members; train a new model to change them"
         )

@@ -101,7 +101,7 @@ def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) 
 
 def spread(votes: np.ndarray, answered: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Half the vote passes to the nearest labelled clusters, except that for classes which no label names."""
-    labelled = answered.any(axis=1)
+    labelled = answered.sum(axis=1) > 0
     near = softmax(-distances[:, labelled] / REACH, axis=1) @ answered[labelled]
     blend = votes[:, answered.any(axis=0)].sum(axis=1, keepdims=True) / 2
     return np.where(labelled[:, None], answered, (1 - blend) * votes + blend * near)

@@ -1,6 +1,6 @@
 """Class statistics of the latent space, and the Mahalanobis distance to them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -33,7 +33,7 @@ def class_statistics(latent: np.ndarray, labels: np.ndarray, classes: int) -> Cl
     return ClassStatistics(means.astype(np.float32), whiteners.astype(np.float32), counts)
 
 
-def distance(point: jax.Array, mean: jax.Array, whitener: jax.Array) -> jax.Array:
+def distance(point: jax.Array, mean: Any, whitener: Any) -> jax.Array:
     """‖W (z − μ)‖, at full precision: accelerators round matrix products unless asked not to."""
     return jnp.linalg.norm(jnp.matmul(whitener, point - mean, precision="highest"))
 

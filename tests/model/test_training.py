@@ -93,7 +93,8 @@ def test_a_fit_that_is_cut_off_goes_on_to_the_same_model(tmp_path, caplog):
 
 def test_several_devices_give_one_devices_result(tmp_path):
     script = (
-        "import runpy, sys, jax, numpy as np; own = runpy.run_path(sys.argv[1]); assert jax.device_count() == 2;"
+        "import runpy, sys, jax, numpy as np; own = runpy.run_path(sys.argv[1]);"
+        "assert jax.device_count() == 2;"
         "model = own['fit_samples'](own['small'](train__members=3, train__epochs=5), own['blobs']());"
         "np.save(sys.argv[2], own['predict'](model, own['blobs'](1).values).latent)"
     )
