@@ -72,9 +72,7 @@ def whole_search(scratch):
     seconds, best = timed(run)
     (refit, score), loss = ours(best, 0), ledger.study.best_value
     count = sum(event.endswith("backend_compile_duration") for event in compiled)
-    print(
-        f"JAX search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}, {count} programs"
-    )
+    print(f"JAX search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}, {count} programs")
     seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, 0)
     refit, score = theirs(best, 0)
     print(f"PyTorch search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}")
