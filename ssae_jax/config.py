@@ -17,6 +17,7 @@ from ssae_jax.configs.base import CHOICES, RANGES, defaults
 from ssae_jax.errors import InputError
 
 PACKAGED = ("ftir", "ftir_paper", "ftir_study", "enose", "enose_uci", "enose_paper")
+OF_ONE_RUN = ("train", "test", "background", "unlabelled", "metadata", "skip_bad_rows")
 
 
 def load(name: str | Path, overrides: Sequence[str] = ()) -> ConfigDict:
@@ -64,6 +65,12 @@ def override(config: ConfigDict, arguments: Sequence[str]) -> ConfigDict:
     except (flags.Error, TypeError, ValueError, SyntaxError) as error:
         raise InputError(str(error)) from None
     return checked(values.config)
+
+
+def method_of(config: ConfigDict) -> ConfigDict:
+    """`config` less the files of this run, which a model should neither reveal nor hand on."""
+    blank = {f"data.{name}": type(config.data[name])() for name in OF_ONE_RUN}
+    return changed(config, blank | {"workdir": ""})
 
 
 def require_known(key: str) -> None:

@@ -21,7 +21,6 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ssae_jax import config as configs
-from ssae_jax.commands.inputs import method_of
 from ssae_jax.configs.base import defaults
 from ssae_jax.data.in_memory import (
     as_text,
@@ -51,7 +50,6 @@ from ssae_jax.model.workdir import building
 
 log = logging.getLogger(__name__)
 SETTING = "config__"  # starts a parameter such as config__train__epochs
-WATCHED = 2000  # rows on which drift is judged
 
 
 class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -147,7 +145,7 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             )
         if isinstance(label, str):
             changes["data.label"] = label  # so that `ssae evaluate` finds that column
-        return method_of(configs.changed(config, changes))
+        return configs.method_of(configs.changed(config, changes))
 
     def _holding(self, model: Model) -> Self:
         record = model.ancestry[0].get("python", {})
@@ -205,8 +203,7 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             named = X.rename(columns=str).reset_index(drop=True)
             samples = replace(samples, metadata=named.loc[:, named.columns.isin(samples.metadata.columns)])
         table = answer_table(self.model_, samples, predict(self.model_, samples.values))
-        watched = np.random.default_rng(0).permutation(len(samples))[:WATCHED]
-        if warning := drifted(self.model_, samples.values[watched]):
+        if warning := drifted(self.model_, samples.values):
             log.warning(warning)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 

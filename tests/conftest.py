@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from ssae_jax import config as configs
@@ -41,6 +42,30 @@ def chamber():
         )
 
     return chamber
+
+
+@pytest.fixture
+def write_reference():
+    """Writes a JCAMP-DX spectrum with one band."""
+
+    def write_reference(path, centre, unit, first=500):
+        axis = np.arange(first, 3200, 2.0)
+        absorbance = 0.5 * np.exp(-0.5 * ((axis - centre) / 8) ** 2)
+        values = 0.9 * 10**-absorbance if unit == "TRANSMITTANCE" else absorbance / 1000
+        header = {
+            "TITLE": "t",
+            "JCAMP-DX": 4.24,
+            "DATA TYPE": "INFRARED SPECTRUM",
+            "XUNITS": "1/CM",
+            "YUNITS": unit,
+        }
+        header |= {"FIRSTX": axis[0], "LASTX": axis[-1], "NPOINTS": len(axis), "XYDATA": "(X++(Y..Y))"}
+        lines = [f"##{key}={value}" for key, value in header.items()]
+        path.write_text(
+            "\n".join([*lines, *(f"{x} {y:.9f}" for x, y in zip(axis, values, strict=True)), "##END="])
+        )
+
+    return write_reference
 
 
 @pytest.fixture

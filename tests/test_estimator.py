@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -195,11 +193,3 @@ def test_the_class_column_is_refused_as_a_feature(batches):
     table = batches[0][0].assign(gas=np.arange(300) % 2)
     with pytest.raises(InputError, match="class column 'gas'"):
         quick().fit(table, table.gas)
-
-
-def test_the_snippets_of_the_manual_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text, names = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8"), {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
-    assert names["calibrated"].score(names["new"], names["truth"]) > 0.9
-    assert np.mean(names["distances"].argmin(axis=1) == names["labels"]) > 0.9

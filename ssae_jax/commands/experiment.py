@@ -9,8 +9,9 @@ from typing import Any
 import pandas as pd
 
 from ssae_jax.commands.datasets import experiment_data
-from ssae_jax.commands.inputs import column, method_of, run_config
+from ssae_jax.commands.inputs import column, run_config
 from ssae_jax.commands.progress import Training
+from ssae_jax.config import method_of
 from ssae_jax.data.samples import Samples
 from ssae_jax.drift.calibrate import calibrate
 from ssae_jax.model.fit import fit_samples

@@ -13,8 +13,6 @@ from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
 from ssae_jax.errors import InputError
 from ssae_jax.model.preparation import in_range
 
-OF_ONE_RUN = ("train", "test", "background", "unlabelled", "metadata", "skip_bad_rows")
-
 
 def given(args: Namespace, names: list[str]) -> dict:
     return {name: configs.with_tuples(vars(args)[name]) for name in names if vars(args).get(name) is not None}
@@ -31,12 +29,6 @@ def run_config(args: Namespace, default: str = "") -> ConfigDict:
     flags = {f"data.{name}": value for name, value in given(args, list(config.data)).items()}
     flags |= {"data.train": args.data, "workdir": args.workdir, "simulate.mode": args.mode}
     return configs.changed(config, {key: value for key, value in flags.items() if value is not None})
-
-
-def method_of(config: ConfigDict) -> ConfigDict:
-    """`config` less the files of this run, which a model should neither reveal nor hand on."""
-    blank = {f"data.{name}": type(config.data[name])() for name in OF_ONE_RUN}
-    return configs.changed(config, blank | {"workdir": ""})
 
 
 def config_options(config: ConfigDict) -> Options:

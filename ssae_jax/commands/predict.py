@@ -13,14 +13,13 @@ from ssae_jax.commands.outputs import output_path
 from ssae_jax.data.read import read_chunks
 from ssae_jax.data.samples import NONE, UNKNOWN
 from ssae_jax.data.write import write_csv
-from ssae_jax.drift.monitor import drifted
+from ssae_jax.drift.monitor import WATCHED, drifted
 from ssae_jax.model.model import Model
 from ssae_jax.model.predict import answer_table, predict
 from ssae_jax.model.store import load
 from ssae_jax.report.text import coverage
 
 log = logging.getLogger(__name__)
-WATCHED = 2000  # rows, drawn from the whole input, on which drift is judged
 
 
 def main(args: Namespace) -> None:

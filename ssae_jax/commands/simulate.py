@@ -7,9 +7,9 @@ from dataclasses import replace
 from ssae_jax.commands.inputs import run_config
 from ssae_jax.commands.outputs import output_path
 from ssae_jax.data.gases import built_in
+from ssae_jax.data.levels import apparent_unit
 from ssae_jax.data.references import load_references
 from ssae_jax.data.simulator import Settings, simulate
-from ssae_jax.data.units import apparent_unit
 from ssae_jax.data.write import to_table, write_csv
 
 log = logging.getLogger(__name__)

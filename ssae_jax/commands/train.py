@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from ssae_jax.commands.inputs import method_of, read_training, run_config
+from ssae_jax.commands.inputs import read_training, run_config
 from ssae_jax.commands.progress import Training
+from ssae_jax.config import method_of
 from ssae_jax.data.samples import Samples
 from ssae_jax.model.fit import fit_samples
 from ssae_jax.model.model import Model

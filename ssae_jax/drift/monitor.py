@@ -8,7 +8,7 @@ from ssae_jax.model.predict import predict
 from ssae_jax.model.rows import threshold_folds
 from ssae_jax.model.sensors import Sensors, level
 
-FEWEST = 5  # rows, to judge by
+FEWEST, WATCHED = 5, 2000  # rows, to judge by
 DUE = 2.2  # the median row lies this many times further from its class than held-out training rows did
 UNKNOWNS = 0.3  # or this share of the spectra is unknown
 WARNING = "This data has drifted from the model, or shows a gas that it does not know: calibration is due."
@@ -19,10 +19,10 @@ def drifted(model: Model, values: np.ndarray) -> str:
     """One sentence if `values`, (rows, columns) in the model's layout, call for calibration, or else ""."""
     if len(values) < FEWEST:
         return ""
+    values = values[np.random.default_rng(0).permutation(len(values))[:WATCHED]]
     if model.layout.axis:
-        due = (
-            spectra_ratio(model, values) > DUE or np.mean(predict(model, values).label == UNKNOWN) > UNKNOWNS
-        )
+        unknown = predict(model, values).label == UNKNOWN
+        due = unknown.mean() > UNKNOWNS or spectra_ratio(model, values) > DUE
     else:
         due = array_ratio(model, values) > DUE
     return WARNING if due else ""
@@ -30,11 +30,9 @@ def drifted(model: Model, values: np.ndarray) -> str:
 
 def array_ratio(model: Model, values: np.ndarray) -> float:
     """Clean air does not count. Doses below the trained ones count where there is little else, by half."""
-    front = (
-        model.front
-        if isinstance(model.front, Sensors)
-        else Sensors.fit(model.config, model.layout, model.memory)
-    )
+    front = model.front
+    if not isinstance(front, Sensors):
+        front = Sensors.fit(model.config, model.layout, model.memory)
     logs, clean = front.logs(values), front.inspect(values).clean
     logs = logs if clean is None else logs[~clean]
     if len(logs) < max(FEWEST, len(values) / 10):
@@ -57,11 +55,8 @@ def spectra_ratio(model: Model, values: np.ndarray) -> float:
     known, *others = (
         x - x.mean(axis=1, keepdims=True) for x in (memory.values[~held], memory.values[held], values)
     )
-    axes = np.linalg.qr(known.T @ np.linalg.eigh(known @ known.T)[1][:, -min(COMPONENTS, len(known) // 2) :])[
-        0
-    ]
+    main = np.linalg.eigh(known @ known.T)[1][:, -min(COMPONENTS, len(known) // 2) :]
+    axes = np.linalg.qr(known.T @ main)[0]
     usual, now = (np.median(np.linalg.norm(x - x @ axes @ axes.T, axis=1)) for x in others)
-    stronger = np.median(np.linalg.norm(others[1], axis=1)) / (
-        np.median(np.linalg.norm(others[0], axis=1)) + 1e-300
-    )
-    return float(now / (usual * max(stronger, 1) + 1e-300))
+    usual_size, size = (np.median(np.linalg.norm(x, axis=1)) + 1e-300 for x in others)
+    return float(now / (usual * max(size / usual_size, 1) + 1e-300))

@@ -106,7 +106,7 @@ def connect(url: str, heartbeat: int, attempts: int = ATTEMPTS) -> RDBStorage:
             )
     except ImportError:
         raise InputError(
-            "--storage: its driver is missing; for PostgreSQL: pip install '.[postgres]'"
+            "--storage: its driver is missing; for PostgreSQL: pip install 'ssae-jax[postgres]'"
         ) from None
     except ValueError:
         raise InputError("--storage: not a URL like postgresql://user@host:5432/database") from None

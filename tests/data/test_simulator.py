@@ -50,25 +50,7 @@ def test_the_seed_decides_the_table():
     assert not np.array_equal(first, other)
 
 
-def write_reference(path, centre, unit, first=500):
-    axis = np.arange(first, 3200, 2.0)
-    absorbance = 0.5 * np.exp(-0.5 * ((axis - centre) / 8) ** 2)
-    values = 0.9 * 10**-absorbance if unit == "TRANSMITTANCE" else absorbance / 1000
-    header = {
-        "TITLE": "t",
-        "JCAMP-DX": 4.24,
-        "DATA TYPE": "INFRARED SPECTRUM",
-        "XUNITS": "1/CM",
-        "YUNITS": unit,
-    }
-    header |= {"FIRSTX": axis[0], "LASTX": axis[-1], "NPOINTS": len(axis), "XYDATA": "(X++(Y..Y))"}
-    lines = [f"##{key}={value}" for key, value in header.items()]
-    path.write_text(
-        "\n".join([*lines, *(f"{x} {y:.9f}" for x, y in zip(axis, values, strict=True)), "##END="])
-    )
-
-
-def test_references_become_classes_interferents_or_are_named_and_left_out(tmp_path, caplog):
+def test_references_become_classes_interferents_or_are_named_and_left_out(tmp_path, caplog, write_reference):
     write_reference(tmp_path / "chart.jdx", 900, "TRANSMITTANCE")
     write_reference(tmp_path / "exact.jdx", 1100, "(micromol/mol)-1m-1 (base 10)")
     write_reference(tmp_path / "elsewhere.jdx", 3000, "TRANSMITTANCE")
