@@ -119,9 +119,7 @@ def defaults() -> ConfigDict:
     spectra.dilution = 30.0  # how many times fainter a training row may be made; 1 for not at all
     spectra.noise = 1.5  # how many times louder its noise may be made
     spectra.denoise = True  # the decoder gives back the row as it was before that
-    spectra.both_signs = (
-        False  # a mirrored gas is as likely as an upright one, whatever the training rows show
-    )
+    spectra.both_signs = False  # a mirrored gas is as likely as an upright one, even if training has none
 
     config.search = search = ConfigDict()
     search.trials = 100

@@ -71,16 +71,16 @@ def as_published(
     if (true := given >= 0).any():
         rows = Rows(values, given, np.arange(len(given)), np.ones(len(given))).take(true)
         start = fit(model.config, model.layout, classes, joined(model.memory, rows))
-    adapted, rounds = (
-        self_train(start, values[given >= UNLABELLED]) if (given >= UNLABELLED).any() else (start, [])
-    )
+    usable = given >= UNLABELLED
+    adapted, rounds = self_train(start, values[usable]) if usable.any() else (start, [])
     answers = predict(adapted, values)
+    doubt = 1 - answers.probabilities.max(axis=1)
+    if rounds:  # a collapsed model is sure of every row, but the filter is not
+        doubt[np.flatnonzero(usable)[rounds[-1] == UNLABELLED]] = 1
     summary = findings(model, values, answers.nearest, coordinates(model, values)[2])
     if adapted is model:
         summary = summary._replace(declined="no row passed the latent filter")
-    return adapted, with_outcome(
-        summary, classes, rounds, answers.nearest, 1 - answers.probabilities.max(axis=1)
-    )
+    return adapted, with_outcome(summary, classes, rounds, answers.nearest, doubt)
 
 
 def findings(model: Model, values: np.ndarray, labels: np.ndarray, dead: np.ndarray) -> Summary:

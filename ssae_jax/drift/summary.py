@@ -59,9 +59,7 @@ def sentences(summary: Summary, names: dict[str, str]) -> list[str]:
             f"Round {number} accepted {sum(counts.values()):,} rows. By class, {listed(counts, ',')}."
         )
     if summary.strange:
-        lines.append(
-            f"{summary.strange:,} rows are unlike every class, perhaps a new gas, and were left out."
-        )
+        lines.append(f"Rows left out as unlike every class, perhaps a new gas: {summary.strange:,}.")
     unsure = {name: doubt for name, doubt in summary.doubt.items() if doubt >= UNSURE}
     lines.append(f"Doubt: {summary.overall_doubt:.0%} of the batch.")
     if unsure:

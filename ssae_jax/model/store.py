@@ -38,6 +38,7 @@ def checksums(folder: Path) -> dict[str, str]:
 
 def save_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
     ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
+    (folder / "commit_success.txt").write_text("")  # orbax puts the path there, and models are shared
 
 
 def load_arrays(folder: Path) -> dict[str, np.ndarray]:

@@ -85,9 +85,7 @@ def of_calibration(model: Model, summary: Summary) -> tuple[str, list[str]]:
     if unsure:
         cautions.append(f"The model is unsure of {listed(unsure)}. {ADVICE}")
     if summary.strange:
-        cautions.append(
-            f"{summary.strange:,} rows are unlike every class, perhaps a new gas, and were left out."
-        )
+        cautions.append(f"Rows left out as unlike every class, perhaps a new gas: {summary.strange:,}.")
     labels = f"with {summary.labelled:,} labels" if summary.labelled else "without labels"
     doubt = f"{summary.overall_doubt:.0%}" if summary.overall_doubt >= 0.01 else "under 1%"
     verdict = (

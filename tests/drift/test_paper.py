@@ -62,3 +62,9 @@ def test_with_no_reliable_row_the_model_stays(published, batches):
 
 def test_no_answers_can_reach_the_method():
     assert list(inspect.signature(self_train).parameters) == ["model", "values"]
+
+
+def test_rows_that_the_filter_rejects_are_in_doubt(published, batches):
+    summary = calibrate(published, batches[4].values)[1]
+    rejected = 1 - sum(summary.accepted[-1].values()) / 300
+    assert 0.1 < rejected <= summary.overall_doubt + 0.001

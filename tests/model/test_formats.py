@@ -1,0 +1,40 @@
+"""Model folders that a release saved keep their answers. All were trained on simulated data."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ssae_jax.model.store import FORMAT, load, write_model
+
+HERE = Path(__file__).parent
+DATA = {"ftir": "spectra.csv", "ftir_paper": "spectra.csv", "enose": "array.csv", "enose_paper": "array.csv"}
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("name", DATA)
+def test_a_released_model_gives_the_answers_that_it_gave(ssae, name, version):
+    folder = HERE / f"format-{version}"
+    done = ssae("predict", f"--model={folder / name}", f"--data={folder / DATA[name]}", "--out=answers.csv")
+    assert not done.error
+    found, saved = (
+        pd.read_csv(path, usecols=lambda c: c != "source") for path in ("answers.csv", folder / f"{name}.csv")
+    )
+    pd.testing.assert_frame_equal(found, saved, rtol=1e-3, atol=2e-3)
+
+
+def test_a_released_model_can_be_calibrated_again(ssae):
+    folder = HERE / "format-1"
+    Path("labels.csv").write_text("row,label\n1,ethylene\n3,acetone\n")
+    flags = f"--model={folder / 'enose'}", f"--data={folder / 'array.csv'}", "--labels=labels.csv"
+    assert not ssae("calibrate", *flags, "--workdir=next").error
+    assert [step["step"] for step in load("next").ancestry] == ["train", "calibrate", "calibrate"]
+
+
+def test_a_model_folder_does_not_tell_where_it_was_made(tmp_path):
+    model = load(HERE / "format-1" / "enose")
+    write_model(model, tmp_path)
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert [path for path in files if bytes(tmp_path) in path.read_bytes()] == []
+    assert np.array_equal(load(tmp_path).memory.values, model.memory.values)
