@@ -39,17 +39,18 @@ class Spectra:
         either_sign = settings.both_signs or (layout.unit or layout.looks) == "kelvin"
         whitening = Whitening.fit(prepared, settings.baseline, settings.whiten, either_sign)
         gas, clean = rows.labels >= 0, rows.labels == BACKGROUND
-        white = whitening(prepared.values[gas])
-        signs = whitening.signs(white, rows.labels[gas])
-        both_signs = bool(settings.both_signs or np.mean(signs < 0) > 0.05)
+        white = whitening(prepared.values)
+        signs = whitening.signs(white, rows.labels)
+        both_signs = bool(settings.both_signs or np.mean(signs[gas] < 0) > 0.05)
 
-        basis = main_directions(whitening, white).astype(np.float32)
-        inputs = unit_length(white @ basis) * signs[:, None]
+        # Unlabelled rows count too: on the scale of a few labelled ones they would be wild outliers.
+        basis = main_directions(whitening, white[~clean]).astype(np.float32)
+        inputs = (unit_length(white @ basis) * signs[:, None])[~clean]
 
         backdrop = polynomials(rows.values.shape[1], settings.baseline)
         if clean.any():
             backdrop = np.linalg.qr(np.column_stack([backdrop, rows.values[clean].mean(axis=0)]))[0]
-        patterns = np.linalg.pinv(white @ basis, 1e-6) @ rows.values[gas]
+        patterns = np.linalg.pinv(white[~clean] @ basis, 1e-6) @ rows.values[~clean]
         return cls(
             preparation,
             whitening,

@@ -148,6 +148,20 @@ def test_sixty_measured_olive_oils_are_enough(data_folder):
     assert named(fit_samples(configs.load("ftir"), oils[~held]), oils[held]) > 0.8
 
 
+def test_many_unlabelled_spectra_do_not_swamp_a_few_labelled_ones(data_folder):
+    folder = data_folder / "microplastics"
+    cleaned, fouled = (
+        read(folder / f"{name}.csv", Options(label="polymer")) for name in ("cleaned", "fouled")
+    )
+    few = np.arange(len(cleaned)) % 20 == 0
+    both = replace(cleaned, labels=np.where(few, cleaned.labels, ""))
+    models = [fit_samples(config(), samples) for samples in (both[few], both)]
+    alone, together = (
+        np.mean(np.array(m.classes)[predict(m, fouled.values).nearest] == fouled.labels) for m in models
+    )
+    assert together > alone - 0.03
+
+
 def test_the_simulated_chamber_set(data_folder):
     parts = ("train", "blank_train", "test", "blank_test", "unknown")
     train, air, test, later_air, others = (
