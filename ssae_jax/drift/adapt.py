@@ -6,6 +6,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ssae_jax.drift.labels import STRANGE
+from ssae_jax.drift.offset import slid
 from ssae_jax.drift.shift import common_shift, moved_memory
 from ssae_jax.drift.survey import Survey
 from ssae_jax.drift.transfer import statistic_error
@@ -29,6 +30,9 @@ def adapt(
     settings, true, everyone = model.config.drift, given != UNLABELLED, np.arange(len(values))
     voted = found.codes[found.votes.argmax(axis=1)][found.clusters]
     eligible = (voted >= 0) & ~found.strange[found.clusters]  # only the user may call a row clean air
+    # A class that the vote would wipe out of the batch keeps its rows, unless a majority wants them.
+    lost = ~np.isin(predict(model, values).nearest, voted)
+    eligible &= ~lost | (found.votes.max(axis=1) > 0.5)[found.clusters]
     if found.obstacle:
         eligible &= np.isin(found.clusters, found.clusters[true])
     rounds = [np.where(eligible | (true & (given != STRANGE)), voted, UNLABELLED)]
@@ -44,6 +48,7 @@ def adapt(
         batch = weighed(batch, memory, LABELLED_BATCH if true.any() else BATCH)
         # An absent class may have drifted its own way, so it keeps its old place beside the new one.
         absent = model.memory.take(~np.isin(model.memory.labels, batch.labels))
+        absent = absent._replace(values=slid(model, absent.values, found.offset))
         rows, front = evened(joined(joined(memory, absent), batch)), None
         if model.config.front == "sensors":
             front = Sensors.fit(model.config, model.layout, rows, found.dead)

@@ -59,7 +59,8 @@ def ours(
     answers = predict(adapted, values).nearest
     support = np.sum(found.votes[found.clusters] * (found.codes == answers[:, None]), axis=1)
     strange = found.strange[found.clusters]
-    summary = findings(model, values, rounds[-1], found.dead)._replace(strange=int(strange.sum()))
+    summary = findings(model, values, rounds[-1], found.dead)
+    summary = summary._replace(offset=found.offset, strange=int(strange.sum()))
     return adapted, with_outcome(summary, classes, rounds, answers, 1 - support * ~strange)
 
 

@@ -20,6 +20,7 @@ class Summary(NamedTuple):
     moved: float = 0.0  # the root mean square of the shift, in within-class standard deviations
     shift: dict[str, float] = {}  # by sensor, feature or wavenumber, in the order of the columns
     shift_unit: str = ""  # "log gain" (0.1 is a response about 10% stronger), or the spectra's own unit
+    offset: float = 0.0  # how many cm⁻¹ higher the batch's bands lie than the model's
     dead: list[str] = []  # sensors or features that no longer follow the gas
     strange: int = 0  # rows that were left out as unlike every class
     accepted: list[dict[str, int]] = []  # for each round, the rows of each class that joined the transfer set
@@ -50,6 +51,8 @@ def sentences(summary: Summary, names: dict[str, str]) -> list[str]:
             f"The data moved by about {summary.moved:g} standard deviations of a class. "
             f"The largest shifts, in {summary.shift_unit}: {shifts}."
         )
+    if summary.offset:
+        lines.append(f"The bands lie {summary.offset:+g} cm⁻¹ from where the model knows them.")
     if summary.dead:
         lines.append(f"These look dead: {', '.join(summary.dead)}.")
     if summary.declined:

@@ -9,6 +9,7 @@ from ssae_jax.data.samples import UNKNOWN
 from ssae_jax.drift import guards
 from ssae_jax.drift.clusters import centres, embed, separations, split, ward
 from ssae_jax.drift.health import dead_features
+from ssae_jax.drift.offset import axis_offset, slid
 from ssae_jax.drift.shift import is_array, scaled
 from ssae_jax.drift.vote import Matching, vote
 from ssae_jax.model.model import Model
@@ -30,6 +31,7 @@ class Survey(NamedTuple):
     votes: np.ndarray  # (clusters, classes)
     strange: np.ndarray  # (clusters,): like no class, perhaps a gas that the model never saw
     dead: np.ndarray  # (columns,)
+    offset: float  # of the batch's wavenumber axis
     obstacle: str  # why the batch cannot be labelled without help, if so
     still: bool  # the batch has not drifted
 
@@ -63,6 +65,8 @@ def coordinates(model: Model, values: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) -> Survey:
     """Divide the batch into `count` clusters or more, and vote. `given` has the user's labels as codes."""
+    offset = axis_offset(model, values)
+    values = slid(model, values, -offset)
     settings, prediction = model.config.drift, predict(model, values)
     points, batch, dead = coordinates(model, values)
     old, places = np.unique(model.memory.labels, return_inverse=True)
@@ -95,8 +99,8 @@ def survey(model: Model, values: np.ndarray, given: np.ndarray, count: int = 0) 
     winners = votes.argmax(axis=1)
     obstacle = obstacle or guards.too_few_gases(np.bincount(winners, shares), len(model.classes))
     strange = guards.strange_clusters(model, values, codes[winners], clusters, dead) & ~answered.any(axis=1)
-    still = guards.is_still(known, batch, answers.argmax(axis=1)) and not dead.any()
-    return Survey(codes, vectors, clusters, votes, strange, dead, obstacle, still)
+    still = guards.is_still(known, batch, answers.argmax(axis=1)) and not (dead.any() or offset)
+    return Survey(codes, vectors, clusters, votes, strange, dead, offset, obstacle, still)
 
 
 def spread(votes: np.ndarray, answered: np.ndarray, distances: np.ndarray) -> np.ndarray:

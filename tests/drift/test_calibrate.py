@@ -126,7 +126,9 @@ def test_spectra_move_to_a_second_instrument(train, accuracy):
         return Samples.of(spectra, Layout(axis=tuple(axis)), "simulated", gas)
 
     model, batch, later = train(measure(0, 0.1), "ftir"), measure(7, 1.5), measure(7, 1.5)
-    adapted = calibrate(model, batch.values)[0]
+    adapted, summary = calibrate(model, batch.values)
+    assert summary.offset == pytest.approx(7, abs=1)
+    assert calibrate(model, measure(0, 1.5).values)[1].offset == 0
     assert np.mean(predict(model, later.values).label == later.labels) < 0.5
     assert np.mean(predict(adapted, later.values).label == later.labels) > 0.9
     assert drifted(model, later.values)
