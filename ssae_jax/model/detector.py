@@ -3,7 +3,7 @@
 Every bar is set on groups that were held out of the signatures and the noise that they are judged by.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import NamedTuple, Self
 
@@ -25,6 +25,7 @@ PAIR_STRICTNESS = 4  # two signatures fit many things, so a mixture is allowed t
 FAINTEST = 0.8  # a class must score above this quantile of the noise's best scores,
 PLAIN = 4.0  # or above so many noise units
 FENCE = 1.5  # interquartile ranges above the third quartile, beyond which a log misfit is an outlier
+ROOM = 4  # the misfit's floor is at most this many times the noise of the quietest class's noisier rows
 SLOPES = (1e-5, 1.0)  # above float32's rounding; and no row of a class is more misfit than signal
 
 
@@ -76,14 +77,19 @@ class Detector:
         groups = np.array(counts)
         signs, rate = loudness(noise.match), config.answers.false_unknowns / 2
         score, energy = np.median(signs, axis=0).clip(1)
-        misfit = Bar.fit(gas.match.misfit[np.arange(len(gas.labels)), gas.labels], energy, gas, groups, rate)
+
+        # A strong class's misfit passes for noise. Under so high a floor, any weak stranger would fit.
+        quietest = min(np.quantile(signs[noise.labels == label, 1], 0.9) for label in np.unique(gas.labels))
+        ceiling = ROOM * max(quietest, 1)
+        own = gas.match.misfit[np.arange(len(gas.labels)), gas.labels]
+        misfit = Bar.fit(own, min(energy, ceiling), gas, groups, rate)
 
         # A class that was faint in training may be as faint again.
         scores = white @ whitening.signatures.T
         least = [np.quantile(scores[rows.labels == label, label].clip(0), 0.05) / 3 for label in classes]
         return cls(
             Matcher.fit(whitening, white, rows.labels),
-            misfit,
+            replace(misfit, floor=min(misfit.floor, ceiling)),
             Bar.fit(gas.match.gain, score, gas, groups, rate),
             np.minimum(np.square(least), min(np.quantile(signs[:, 0], FAINTEST), PLAIN**2)),
             quiet_bar(signs, noise.labels == BACKGROUND, air, config.answers.false_alarms),

@@ -162,6 +162,13 @@ def test_many_unlabelled_spectra_do_not_swamp_a_few_labelled_ones(data_folder):
     assert together > alone - 0.03
 
 
+def test_a_class_with_hardly_a_band_does_not_take_in_a_stranger(data_folder):
+    cleaned = read(data_folder / "microplastics" / "cleaned.csv", Options(label="polymer"))
+    stranger = cleaned.labels == "PP"
+    labels = predict(fit_samples(config(), cleaned[~stranger]), cleaned.values).label
+    assert np.mean(labels[stranger] == "unknown") > 0.8 and np.mean(labels[~stranger] == "unknown") < 0.05
+
+
 def test_the_simulated_chamber_set(data_folder):
     parts = ("train", "blank_train", "test", "blank_test", "unknown")
     train, air, test, later_air, others = (
