@@ -2,7 +2,7 @@
 
     ssae compare --config=ftir_study --data=train.csv --test=test.csv --label=gas --workdir=runs/study
 
-takes an hour or two on 2 cores for 2,800 spectra. After a kill, the same command goes on.
+takes about two hours on 2 cores for 2,800 spectra. After a kill, the same command goes on.
 """
 
 from ml_collections import ConfigDict

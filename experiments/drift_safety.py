@@ -65,6 +65,18 @@ def harm_table(pairs, rng):
     return markdown(pd.DataFrame(columns)) + f"\n{table[table.change < -2].round(1).to_string()}\n"
 
 
+def moving_table(pairs):
+    """What moving the memory does for mean recall, when each gas in turn misses the batch."""
+    lines = {}
+    for name, (first, batch) in pairs.items():
+        model, lines[name] = fit_samples(ENOSE, first), {}
+        for column, move in (("Moved", True), ("Not moved", False)):
+            start = replace(model, config=configs.changed(ENOSE, {"drift.move_memory": move}))
+            adapted = (calibrate(start, batch.values[batch.labels != gas])[0] for gas in common_gases(batch))
+            lines[name][column] = f"{np.mean([mean_recall(each, batch) for each in adapted]):.1f}"
+    return markdown(pd.DataFrame(lines).T)
+
+
 def unseen_table(pairs):
     """Each gas in turn is kept out of training."""
     lines = {}
@@ -119,5 +131,6 @@ if __name__ == "__main__":
     pairs = {f"UCI {a} → {b}": (uci[a - 1], uci[b - 1]) for a, b in ((1, 2), (2, 3), (4, 5), (1, 6))}
     pairs |= {f"twin 1 → {b}": (twin[0], twin[b - 1]) for b in (2, 5)}
     print(harm_table(pairs, rng), flush=True)
+    print(moving_table({name: pairs[name] for name in ("UCI 4 → 5", "twin 1 → 2", "twin 1 → 5")}), flush=True)
     print(unseen_table({name: pairs[name] for name in ("UCI 1 → 2", "UCI 4 → 5", "twin 1 → 2")}), flush=True)
     print(spectra_table(read(args.spectra, Options(label=args.label)), rng))

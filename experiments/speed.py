@@ -1,4 +1,4 @@
-"""The figures of docs/results.md for speed, beside PyTorch in the same run. Let nothing else run meanwhile.
+"""The figures of docs/speed.md, beside PyTorch in the same run. Let nothing else run meanwhile.
 
 pip install torch==2.13.0
 python experiments/speed.py CHAMBER_FOLDER [TRIALS]
@@ -80,10 +80,8 @@ def whole_search(scratch):
 
 def one_fit():
     settings = {key: value for key, value in configs.leaves(PAPER.to_dict()) if key in SEARCHED}
-    runs = np.array([[fit(settings, seed) for fit in (ours, theirs)] for seed in range(6)])[
-        1:
-    ]  # less a warm-up
-    for name, (seconds, scores) in zip(("JAX", "PyTorch"), runs.transpose(1, 2, 0), strict=True):
+    _warm_up, *runs = ([fit(settings, seed) for fit in (ours, theirs)] for seed in range(6))
+    for name, (seconds, scores) in zip(("JAX", "PyTorch"), np.transpose(runs, (1, 2, 0)), strict=True):
         print(f"{name} fit: {np.median(seconds):.2f} s, F1 {scores.mean():.3f} ± {scores.std(ddof=1):.3f}")
 
 

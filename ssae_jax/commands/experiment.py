@@ -21,6 +21,7 @@ from ssae_jax.model.store import write_model
 from ssae_jax.model.workdir import building, fresh
 from ssae_jax.report.pages import experiment_page
 from ssae_jax.report.text import describe_scores, table
+from ssae_jax.report.verdicts import origin
 from ssae_jax.study.metrics import score
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def main(args: Namespace) -> None:
         history = {} if batches is None else {"batches": batches.to_dict("index")}
         (folder / "scores.json").write_text(json.dumps(scores | history, indent=1))
         experiment_page(model, training, tests[-1], scores, batches).write_into(folder)
-    print(f"Scores on {tests[-1].source[0]}\n\n{describe_scores(model, scores)}")
+    print(f"Scores on {origin(tests[-1])}\n\n{describe_scores(model, scores)}")
     if batches is not None:
         print("\nAccuracy by batch, calibrated to each in turn without its labels:")
         print(table(pd.concat([batches, batches.mean().to_frame("mean").T])))

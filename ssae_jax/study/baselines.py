@@ -29,9 +29,7 @@ FLOOR = 1e-7  # of a probability, so that one confident error costs much but not
 class Baseline(NamedTuple):
     build: Callable[..., Any]  # (seed, **settings) → a classifier with `fit` and `predict_proba`
     space: Space
-    published: bool = (
-        True  # one of the paper's, with its inputs and its folds; otherwise raw spectra, grouped
-    )
+    published: bool = True  # the paper's, with its inputs and its folds; otherwise raw spectra, grouped
 
 
 class Svm:
