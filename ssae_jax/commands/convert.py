@@ -9,14 +9,11 @@ from ssae_jax.data.columns import find
 from ssae_jax.data.frames import moving_average
 from ssae_jax.data.read import read
 from ssae_jax.data.write import to_table, write_csv
-from ssae_jax.errors import InputError
 
 
 def main(args: Namespace) -> None:
     out = output_path(args)
     samples = read(args.data, reading_options(args))
-    if out and out.exists() and any(map(out.samefile, set(samples.source))):
-        raise InputError(f"{out}: is one of the files that were read; choose another --out")
     if args.average:
         samples = moving_average(samples, args.average)
     if len(set(samples.source)) > 1 and not find("source", samples.metadata):

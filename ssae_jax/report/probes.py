@@ -55,6 +55,15 @@ def typical_rows(model: Model, count: int) -> dict[int, np.ndarray]:
     return typical
 
 
+def without_baseline(row: np.ndarray) -> np.ndarray:
+    """Less the parabola of least absolute error. Least squares would bend to a band, and feign others."""
+    baselines, weights = polynomials(len(row), min(2, len(row) - 1)), np.ones(len(row))
+    for _ in range(20):
+        rest = row - baselines @ np.linalg.lstsq(baselines * weights[:, None], row * weights)[0]
+        weights = (np.abs(rest) + 1e-3 * np.abs(rest).mean() + 1e-100) ** -0.5
+    return rest
+
+
 def band_drivers(model: Model) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray]:
     """The edges of the bands, each class's `falls` in them, and a typical spectrum of each class.
 
@@ -64,8 +73,7 @@ def band_drivers(model: Model) -> tuple[np.ndarray, dict[int, np.ndarray], np.nd
     edges = np.linspace(axis[0], axis[-1], min(BANDS, len(axis)) + 1)
     away = np.abs(axis - (edges[:-1, None] + edges[1:, None]) / 2) / (edges[1] - edges[0])
     windows = (1.5 - away).clip(0, 1)  # a sharp edge would itself look like a band
-    baselines = polynomials(len(axis), min(2, len(axis) - 1))
-    shapes = {label: rows - rows @ baselines @ baselines.T for label, rows in typical.items()}
+    shapes = {label: np.array([without_baseline(row) for row in rows]) for label, rows in typical.items()}
     usual = np.median([own[0] for own in shapes.values()], axis=0)
     found = {
         label: falls(model, label, rows, (shapes[label] - usual)[:, None] * windows)

@@ -21,15 +21,15 @@ def frames(tmp_path):
 
 
 def test_frames_are_averaged_and_an_earlier_table_is_not_read_again(frames):
-    for _ in range(2):
-        convert.main(parse(["ssae", "convert", f"--data={frames}", f"--out={frames}/all.csv", "--average=2"]))
-        table = pd.read_csv(frames / "all.csv")
+    for out in (frames / "all.csv", frames / "again.csv"):
+        convert.main(parse(["ssae", "convert", f"--data={frames}", f"--out={out}", "--average=2"]))
+        table = pd.read_csv(out)
         assert list(table)[:4] == ["source", "label", "spectrum_unit", "700"]
         assert table["719"].tolist() == [0.5, 1.5] and set(table["label"]) == {"air"}
 
 
 def test_an_input_is_not_overwritten(frames):
-    with pytest.raises(InputError, match="one of the files that were read"):
+    with pytest.raises(InputError, match="is an input of this command"):
         convert.main(parse(["ssae", "convert", f"--data={frames}", f"--out={frames}/air/0.txt"]))
 
 

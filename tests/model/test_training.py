@@ -46,11 +46,13 @@ def test_the_seed_decides_the_model():
 
 
 def test_the_statistic_term_tightens_the_clusters():
-    test = blobs(1)
-    models = (fit_samples(small(loss__statistic=weight), blobs()) for weight in (1e-9, 3.0))
-    loose, tight = (
-        calinski_harabasz_score(predict(model, test.values).latent, test.labels) for model in models
-    )
+    test = blobs(1, 1000)
+
+    def tightness(weight, seed):
+        model = fit_samples(small(loss__statistic=weight, seed=seed), blobs(0, 1000))
+        return calinski_harabasz_score(predict(model, test.values).latent, test.labels)
+
+    loose, tight = (np.mean([tightness(weight, seed) for seed in range(3)]) for weight in (1e-9, 3.0))
     assert tight > 1.2 * loose
 
 
