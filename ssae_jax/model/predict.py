@@ -1,14 +1,17 @@
 """A model's answers. Each row's answer depends on that row alone."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ssae_jax.data.quality import unusable
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
+from ssae_jax.model.devices import cores
 from ssae_jax.model.latent import mahalanobis
 from ssae_jax.model.model import Model, decode, in_blocks
 
@@ -27,8 +30,13 @@ class Prediction(NamedTuple):
 
 def predict(model: Model, values: np.ndarray) -> Prediction:
     """Answers for `values`, (rows, columns) in the model's layout."""
-    parts = [predict_chunk(model, values[start : start + CHUNK]) for start in range(0, len(values), CHUNK)]
-    return parts[0] if len(parts) == 1 else Prediction(*map(np.concatenate, zip(*parts, strict=True)))
+    first, *rest = np.split(values, range(CHUNK, len(values), CHUNK))
+    parts = [predict_chunk(model, first)]  # alone, so that threads do not race to compile
+    if not rest:
+        return parts[0]
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:  # a chunk for each core
+        parts += pool.map(partial(predict_chunk, model), rest)
+    return Prediction(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @np.errstate(over="ignore", invalid="ignore")  # absurd values end as NaN, and are unknown

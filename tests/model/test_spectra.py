@@ -102,6 +102,12 @@ def test_a_rows_answer_does_not_depend_on_its_neighbours(model, chamber):
     np.testing.assert_allclose(alone.probabilities[0], together.probabilities[7], atol=1e-4)
 
 
+def test_many_chunks_come_back_in_order(model, chamber):
+    values = chamber(GASES, STRONG, 3).values[::3]
+    rows = np.random.default_rng(0).integers(len(values), size=3500)
+    assert np.array_equal(predict(model, values[rows]).label, predict(model, values).label[rows])
+
+
 def test_the_decoder_denoises(model, chamber):
     noisy, clean = (gases_of(chamber(GASES, (0.02,), 7, noise=noise)).values for noise in (0.003, 0))
     assert np.std(reconstruct(model, noisy) - clean) < 0.7 * np.std(noisy - clean)
