@@ -110,8 +110,9 @@ def test_scores_on_training_rows_are_called_no_test(model):
 
 def test_the_driving_band_is_the_classes_own_and_wavenumbers_fall(model):
     edges, falls, _ = probes.band_drivers(model)
-    found = {model.classes[label]: edges[own.argmax() :][:2].mean() for label, own in falls.items()}
-    assert found == pytest.approx(PEAKS, abs=20)
+    for label, own in falls.items():
+        away = (edges[:-1] + edges[1:]) / 2 - PEAKS[model.classes[label]]
+        assert abs(np.average(away, weights=own)) < 15 and own[np.abs(away) > 60].max() < 0.2
     rebuilt = sections.reconstructions(model, spectra(1).values, spectra(1).labels)
     assert all(axes.xaxis_inverted() for axes in [sections.drivers(model).axes[0], *rebuilt.axes])
     assert rebuilt.get_supylabel() == "Absorbance"
