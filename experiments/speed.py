@@ -1,7 +1,7 @@
 """The figures of docs/speed.md, beside PyTorch in the same run. Let nothing else run meanwhile.
 
 pip install torch==2.13.0
-python experiments/speed.py CHAMBER_FOLDER [TRIALS]
+python experiments/speed.py CHAMBER_FOLDER [TRIALS] [SEED]
 """
 
 import os
@@ -32,6 +32,7 @@ from ssae_jax.study.search import search
 from ssae_jax.study.storage import Ledger
 
 FOLDER, TRIALS = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100
+SEED = int(sys.argv[3]) if sys.argv[3:] else 0  # of the search
 TRAIN, TEST = (read(FOLDER / f"{name}.csv", Options(label="gas", group="run")) for name in ("train", "test"))
 CLASSES, ROWS = numbered(TRAIN)
 INPUTS, TEST_INPUTS = (MinMax().inspect(part.values).inputs for part in (TRAIN, TEST))
@@ -65,16 +66,16 @@ def whole_search(scratch):
     jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compiled.append(event))
 
     def run():
-        problem = CrossValidation.of(PAPER, TRAIN.layout, ROWS).problem()
-        return search(ledger, problem, TRIALS, 0)
+        problem = CrossValidation.of(configs.changed(PAPER, {"seed": SEED}), TRAIN.layout, ROWS).problem()
+        return search(ledger, problem, TRIALS, SEED)
 
     ledger = Ledger.in_file(scratch / "study.db", "speed")
     seconds, best = timed(run)
-    (refit, score), loss = ours(best, 0), ledger.study.best_value
+    (refit, score), loss = ours(best, SEED), ledger.study.best_value
     count = sum(event.endswith("backend_compile_duration") for event in compiled)
     print(f"JAX search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}, {count} programs")
-    seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, 0)
-    refit, score = theirs(best, 0)
+    seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, SEED)
+    refit, score = theirs(best, SEED)
     print(f"PyTorch search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}")
 
 
