@@ -30,6 +30,7 @@ class Ledger:
 
     def __init__(self, storage: RDBStorage, name: str) -> None:
         self.storage = storage
+        self.seen: set[int] = set()  # the numbers of trials that are known to have a heartbeat
         self.study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
 
     @classmethod
@@ -51,7 +52,14 @@ class Ledger:
         self.study.set_user_attr("subject", subject)
 
     def revive(self) -> None:
-        """Queue again the trials of workers that have fallen silent."""
+        """Queue again the trials of workers that have fallen silent.
+
+        Optuna waits for ever on a trial whose worker died before its first heartbeat, so each is given one.
+        """
+        for trial in self.study.get_trials(False, [TrialState.RUNNING]):
+            if trial.number not in self.seen:
+                self.seen.add(trial.number)
+                self.beat(trial)
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
             optuna.storages.fail_stale_trials(self.study)
 
@@ -61,7 +69,7 @@ class Ledger:
         self.beat(trial)
         return trial
 
-    def beat(self, trial: optuna.Trial) -> None:
+    def beat(self, trial: optuna.Trial | FrozenTrial) -> None:
         if self.storage.heartbeat_interval:
             study = self.storage.get_study_id_from_name(self.study.study_name)
             self.storage.record_heartbeat(

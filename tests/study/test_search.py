@@ -175,6 +175,15 @@ def test_two_workers_finish_a_killed_ones_study_on_postgresql(samples, postgres,
     assert not any(password.encode() in content for content in [*saved, *map(str.encode, logs)])
 
 
+def test_a_trial_that_died_before_its_first_heartbeat_is_revived(tmp_path):
+    ledger = Ledger(connect(f"sqlite:///{tmp_path}/study.db", 1), "study")
+    ledger.study.ask()
+    ledger.revive()
+    time.sleep(5)
+    ledger.revive()
+    assert [trial.state for trial in ledger.study.trials] == [TrialState.FAIL, TrialState.WAITING]
+
+
 def test_a_wrong_password_is_one_line_without_it(samples, postgres, ssae):
     done = ssae("search", *QUICK, "--storage=" + postgres.replace("@", "opensesame@"))
     assert "--storage" in done.error and "authentication failed" in done.error
