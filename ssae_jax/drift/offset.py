@@ -1,8 +1,8 @@
 """The error of a second instrument's wavenumber axis, found without labels and whatever the mix of gases."""
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
+from ssae_jax.data.resample import interpolate
 from ssae_jax.model.model import Model
 from ssae_jax.model.spectra import Spectra
 
@@ -28,7 +28,7 @@ def axis_offset(model: Model, values: np.ndarray) -> float:
 
 def slid(model: Model, values: np.ndarray, offset: float) -> np.ndarray:
     """`values` with their bands `offset` cm⁻¹ higher. The end that this leaves open keeps its last value."""
-    if not offset or not len(values):
+    if not offset:
         return values
     axis = np.array(model.layout.axis)
-    return make_interp_spline(axis, values, k=1, axis=1)(np.clip(axis - offset, axis[0], axis[-1]))
+    return interpolate(values, axis, axis - offset)
