@@ -114,7 +114,7 @@ def train(
     total, stacked = len(jobs[0].batches), stack(jobs)
     watcher, stride = (watcher, STRIDE) if watcher else (Watcher(), total)
     state, done = watcher.begin(stack([initial_state(job) for job in jobs]), examples, stacked)
-    examples = jax.tree.map(jnp.asarray, examples)
+    examples = jax.device_put(examples)
     for start in range(done, total, stride):
         stop = min(start + stride, total)
         state = map_jobs(advance, (network, loss), (examples, start, stop), (stacked, state))

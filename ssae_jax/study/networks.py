@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -118,28 +119,37 @@ class CrossValidation:
         return Problem(network_space(self.config, keys), self.losses, together)
 
     def losses(self, trials: Sequence[Settings]) -> list[float]:
-        """Each trial's mean cross-entropy on the held-out folds. All of them train as one set of jobs."""
-        search, columns = self.config.search, np.shape(self.examples.inputs)[1]
-        shape = batch_shape(self.config, max(int(np.sum(fold.shares > 0)) for fold in self.folds))
+        """Each trial's mean cross-entropy on the held-out folds. All of them train side by side."""
+        search = self.config.search
         settings = [configs.changed(self.config, trial) for trial in trials]
         networks = [build_network(config, self.classes) for config in settings]
         buckets = [bucket(network, search.hidden, search.latent[1], search.head[1]) for network in networks]
         if not on_one_cpu():  # one program for all is worth more there than a few spare units
             buckets = [max(buckets, key=lambda network: network.hidden)] * len(trials)
-        losses = np.empty(len(trials))
-        for wide in dict.fromkeys(buckets):
-            jobs, chosen = [], [i for i, network in enumerate(buckets) if network == wide]
-            for i in chosen:
-                for number, fold in enumerate(self.folds):
-                    rng = np.random.default_rng([self.config.seed, number])
-                    start = widened(initial_weights(networks[i], columns, rng), wide, columns)
-                    jobs.append(build_job(settings[i], start, fold.shares, shape, rng))
-            weights = train_jobs(self.config, wide, self.examples, jobs, self.staged)
-            scores = [
-                self.held_out_loss(wide, pick(weights, j), j % len(self.folds)) for j in range(len(jobs))
-            ]
-            losses[chosen] = np.reshape(scores, (len(chosen), -1)).mean(axis=1)
+        groups = {wide: [i for i, other in enumerate(buckets) if other == wide] for wide in buckets}
+
+        def trained(wide: SSAE) -> Weights:
+            jobs = [job for i in groups[wide] for job in self.jobs(settings[i], wide)]
+            return train_jobs(self.config, wide, self.examples, jobs, self.staged)
+
+        losses, count = np.empty(len(trials)), len(self.folds)
+        with ThreadPoolExecutor(len(groups)) as pool:  # so no core waits for one width's last job
+            for wide, weights in zip(groups, pool.map(trained, groups), strict=True):
+                jobs = range(count * len(groups[wide]))
+                scores = [self.held_out_loss(wide, pick(weights, j), j % count) for j in jobs]
+                losses[groups[wide]] = np.reshape(scores, (-1, count)).mean(axis=1)
         return losses.tolist()
+
+    def jobs(self, trial: ConfigDict, wide: SSAE) -> list[Job]:
+        """A job for each fold, with the network of `trial` inside `wide`."""
+        network, columns = build_network(trial, self.classes), np.shape(self.examples.inputs)[1]
+        shape = batch_shape(trial, max(int(np.sum(fold.shares > 0)) for fold in self.folds))
+        jobs = []
+        for number, fold in enumerate(self.folds):
+            rng = np.random.default_rng([trial.seed, number])
+            start = widened(initial_weights(network, columns, rng), wide, columns)
+            jobs.append(build_job(trial, start, fold.shares, shape, rng))
+        return jobs
 
     def held_out_loss(self, network: SSAE, weights: Weights, fold: int) -> float:
         inputs, labels, _ = self.folds[fold].held_out

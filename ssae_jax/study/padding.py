@@ -10,7 +10,7 @@ import numpy as np
 
 from ssae_jax.model.network import SSAE, Weights, weight_shapes
 
-BUCKETS = 4  # hidden widths that a search compiles
+BUCKETS = 6  # hidden widths that a search compiles
 SILENT = -1e4  # the bias that holds a sigmoid unit at zero
 
 

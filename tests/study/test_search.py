@@ -93,7 +93,7 @@ def test_trials_of_every_width_share_a_few_programs(samples, tmp_path, monkeypat
     config = configs.changed(configs.load("ftir_paper"), {"train.epochs": 2, "network.batch_norm": False})
     problem = CrossValidation.of(config, samples.layout, numbered(samples)[1]).problem()
     ledger = Ledger.in_file(tmp_path / "study.db", "s")
-    search(ledger, problem, 10, seed=0)
+    search(ledger, problem, 16, seed=0)
     assert trial_table(ledger.study)["network.hidden"].nunique() > 2 * BUCKETS
     assert 1 <= len(traces) <= BUCKETS
 
