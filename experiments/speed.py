@@ -71,12 +71,28 @@ def whole_search(scratch):
 
     ledger = Ledger.in_file(scratch / "study.db", "speed")
     seconds, best = timed(run)
-    (refit, score), loss = ours(best, SEED), ledger.study.best_value
+    refit, score = ours(best, SEED)
     count = sum(event.endswith("backend_compile_duration") for event in compiled)
-    print(f"JAX search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}, {count} programs")
-    seconds, (best, loss) = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, SEED)
-    refit, score = theirs(best, SEED)
-    print(f"PyTorch search: {seconds + refit:.0f} s, loss {loss:.4f}, F1 {score:.3f}")
+    print(f"JAX search: {seconds + refit:.0f} s, F1 {score:.3f}, {outcome(ledger.study)}, {count} programs")
+    seconds, study = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, SEED)
+    refit, score = theirs(study.best_params, SEED)
+    print(f"PyTorch search: {seconds + refit:.0f} s, F1 {score:.3f}, {outcome(study)}")
+
+
+def outcome(study):
+    """A search that settles on wide networks has more work to do, so their mean width goes with its time."""
+    width = np.mean([trial.params["network.hidden"] for trial in study.trials])
+    return f"loss {study.best_value:.4f}, mean hidden width {width:.0f}"
+
+
+def products_alone(steps=300, rows=934):
+    """The matrix products of one fit's two widest layers, in NumPy: a floor under the fit's time."""
+    rng, hidden = np.random.default_rng(0), PAPER.network.hidden
+    x, h = (rng.random((rows, width), np.float32) for width in (INPUTS.shape[1], hidden))
+    kernel = x.T @ h
+    pairs = [(x, kernel), (h, kernel.T), (h.T, x), (x, kernel), (x.T, h)]  # two forward, three backward
+    work = [(a, b, a @ b) for a, b in pairs]
+    return timeit.timeit(lambda: [np.matmul(*arrays) for arrays in work], number=steps)
 
 
 def one_fit():
@@ -84,6 +100,7 @@ def one_fit():
     _warm_up, *runs = ([fit(settings, seed) for fit in (ours, theirs)] for seed in range(6))
     for name, (seconds, scores) in zip(("JAX", "PyTorch"), np.transpose(runs, (1, 2, 0)), strict=True):
         print(f"{name} fit: {np.median(seconds):.2f} s, F1 {scores.mean():.3f} ± {scores.std(ddof=1):.3f}")
+    print(f"Its large matrix products alone: {np.median([products_alone() for _ in range(5)]):.2f} s")
 
 
 def prediction(scratch):

@@ -48,7 +48,7 @@ def logits(model, inputs):
 
 
 def search(inputs, labels, space, trials, seed):
-    """The best settings, and their mean validation cross-entropy."""
+    """The finished study. A trial's value is its mean validation cross-entropy."""
     folds = list(StratifiedKFold(3, shuffle=True, random_state=seed).split(inputs, labels))
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
     for _ in range(trials):
@@ -59,4 +59,4 @@ def search(inputs, labels, space, trials, seed):
                 functional.cross_entropy(logits(model, inputs[held]), torch.as_tensor(labels[held]))
             )
         study.tell(trial, float(np.mean(losses)))
-    return study.best_params, study.best_value
+    return study
