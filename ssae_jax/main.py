@@ -1,9 +1,12 @@
 """The command line: flags in, one call out. Nothing heavy is imported until a command is chosen."""
 
+import gc
 import logging
 import os
 from argparse import Namespace
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 import platformdirs
 from absl import app, flags
@@ -25,11 +28,22 @@ def prepare_process() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
+@cache
+def command(name: str) -> ModuleType:
+    """A command's module. The libraries live as long as the process, so the garbage collector skips them."""
+    gc.disable()
+    try:
+        return import_module(f"ssae_jax.commands.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(args: Namespace) -> int | str:
     """Run a command. A text result is printed as the cause of a failing exit status."""
     prepare_process()
     try:
-        import_module(f"ssae_jax.commands.{args.command}").main(args)
+        command(args.command).main(args)
     except InputError as error:
         return "error: " + " ".join(str(error).splitlines())
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
