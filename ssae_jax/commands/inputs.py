@@ -32,7 +32,7 @@ def run_config(args: Namespace, default: str = "") -> ConfigDict:
 
 
 def config_options(config: ConfigDict) -> Options:
-    return Options(**{field.name: config.data[field.name] for field in fields(Options)})
+    return Options(**{own.name: config.data[own.name] for own in fields(Options) if own.name in config.data})
 
 
 def column(samples: Samples, name: str) -> np.ndarray | None:
@@ -63,9 +63,7 @@ def read_training(config: ConfigDict) -> Samples:
 
 def read_test(path: str, options: Options, layout: Layout, usual_label: str = "") -> Samples:
     """Labelled rows to score on. Without `options.label`, the column `usual_label` serves if it is there."""
-    samples = read(path, replace(options, group="", ignore=(), keep=()), layout)
-    if not options.label and (labels := column(samples, usual_label)) is not None:
-        samples = replace(samples, labels=labels)
+    samples = read(path, replace(options, group="", ignore=(), keep=(), usual_label=usual_label), layout)
     if (samples.labels == "").all():
         raise InputError(f"{path}: no labels to score against; --label names their column")
     return samples

@@ -14,7 +14,8 @@ from ssae_jax.errors import InputError
 def class_column(samples: Samples, options: Options) -> str | None:
     """The column that `options` names or, where it names none, one that is plainly the class."""
     free = [name for name in samples.metadata if not columns.find(name, options.ignore)]
-    found = (columns.find(name, free) for name in ([options.label] if options.label else columns.CLASS_NAMES))
+    names = [options.label] if options.label else [options.usual_label, *columns.CLASS_NAMES]
+    found = (columns.find(name, free) for name in names if name)
     return next(filter(None, found), None)
 
 

@@ -19,6 +19,7 @@ class Options:
     recordings: bool = False  # each file is one exposure of a sensor array
     ambient: bool = False  # a recording's temperature, humidity and such are channels too
     skip_bad_rows: bool = False
+    usual_label: str = ""  # without `label`, the class column if the data has it; no flag sets this
 
 
 class FaultError(InputError):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +82,19 @@ def test_a_reloaded_model_scores_as_it_did_before_saving(ssae, model, faint):
     assert list(scores["by"]["Amount"]) == ["0.003", "0.01"]
     np.testing.assert_array_equal(predict(load("jan"), faint.values).probabilities, before.probabilities)
     assert f"Weighted F1 {scores['f1']:.4f}" in ssae("evaluate", "--model=jan", "--data=faint.csv").out
+
+
+def test_the_class_column_of_training_is_read_as_if_it_were_named(ssae, model):
+    Path("feb").mkdir()
+    write_model(replace(model, config=configs.changed(model.config, {"data.label": "analyte"})), Path("feb"))
+    table = pd.read_csv("faint.csv").rename(columns={"gas": "analyte"})
+    table.loc[table.index[table["analyte"] == "acetone"][:5], "analyte"] = "N/A"
+    table.to_csv("gaps.csv", index=False)
+    line = ["evaluate", "--model=feb", "--data=gaps.csv", "--json"]
+    unnamed, named = ssae(*line), ssae(*line, "--label=analyte")
+    assert json.loads(unnamed.out) == json.loads(named.out)
+    assert json.loads(unnamed.out)["rows"] == table["analyte"].isin(GASES).sum()
+    assert "classes from 'analyte'" in unnamed.log
 
 
 @pytest.mark.parametrize(
