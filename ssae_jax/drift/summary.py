@@ -6,6 +6,7 @@ import numpy as np
 
 UNSURE = 0.15  # the doubt from which a class is named as unsure
 ADVICE = "Label the rows that `ssae suggest` picks, and calibrate with --labels."
+LEFT_OUT = "Rows left out as unlike every class, perhaps a new gas: {:,}."
 
 
 class Summary(NamedTuple):
@@ -62,7 +63,7 @@ def sentences(summary: Summary, names: dict[str, str]) -> list[str]:
             f"Round {number} accepted {sum(counts.values()):,} rows. By class, {listed(counts, ',')}."
         )
     if summary.strange:
-        lines.append(f"Rows left out as unlike every class, perhaps a new gas: {summary.strange:,}.")
+        lines.append(LEFT_OUT.format(summary.strange))
     unsure = {name: doubt for name, doubt in summary.doubt.items() if doubt >= UNSURE}
     lines.append(f"Doubt: {summary.overall_doubt:.0%} of the batch.")
     if unsure:

@@ -3,7 +3,7 @@
 Every bar is set on groups that were held out of the signatures and the noise that they are judged by.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple, Self
 
@@ -42,12 +42,20 @@ class Bar:
     slopes: np.ndarray
 
     @classmethod
-    def fit(cls, misfit: np.ndarray, floor: float, probes: Probes, groups: np.ndarray, rate: float) -> Self:
-        """The bar that a share `rate` of the `probes`, which have these misfits, exceeds.
+    def fit(
+        cls,
+        misfit: np.ndarray,
+        floor: float,
+        probes: Probes,
+        groups: np.ndarray,
+        rate: float,
+        ceiling: float = np.inf,
+    ) -> Self:
+        """The bar that a share `rate` of the `probes` exceeds with these misfits, its floor under `ceiling`.
 
         Gross outliers, such as mislabelled rows, do not count: they would open the bar to anything.
         """
-        signal = np.square(probes.match.scores.max(axis=1))
+        signal, floor = np.square(probes.match.scores.max(axis=1)), min(floor, ceiling)
         excess, probed = (misfit - floor) / (signal + floor), np.unique(probes.labels)
         own, evidence = np.zeros((2, len(groups)))
         own[probed] = [max(np.quantile(excess[probes.labels == label], 0.75), 0) for label in probed]
@@ -56,7 +64,7 @@ class Bar:
         ratios = misfit / (floor + slopes[probes.labels] * signal)
         low, high, rare = np.quantile(ratios, [0.25, 0.75, 1 - rate])
         scale = max(min(rare, high * (high / max(low, 1e-9)) ** FENCE), 1)
-        return cls(scale * floor, np.clip(scale * slopes, *SLOPES))
+        return cls(min(scale * floor, ceiling), np.clip(scale * slopes, *SLOPES))
 
 
 @dataclass(frozen=True)
@@ -80,16 +88,14 @@ class Detector:
 
         # A strong class's misfit passes for noise. Under so high a floor, any weak stranger would fit.
         quietest = min(np.quantile(signs[noise.labels == label, 1], 0.9) for label in np.unique(gas.labels))
-        ceiling = ROOM * max(quietest, 1)
         own = gas.match.misfit[np.arange(len(gas.labels)), gas.labels]
-        misfit = Bar.fit(own, min(energy, ceiling), gas, groups, rate)
 
         # A class that was faint in training may be as faint again.
         scores = white @ whitening.signatures.T
         least = [np.quantile(scores[rows.labels == label, label].clip(0), 0.05) / 3 for label in classes]
         return cls(
             Matcher.fit(whitening, white, rows.labels),
-            replace(misfit, floor=min(misfit.floor, ceiling)),
+            Bar.fit(own, energy, gas, groups, rate, ROOM * max(quietest, 1)),
             Bar.fit(gas.match.gain, score, gas, groups, rate),
             np.minimum(np.square(least), min(np.quantile(signs[:, 0], FAINTEST), PLAIN**2)),
             quiet_bar(signs, noise.labels == BACKGROUND, air, config.answers.false_alarms),

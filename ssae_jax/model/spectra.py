@@ -45,12 +45,13 @@ class Spectra:
 
         # Unlabelled rows count too: on the scale of a few labelled ones they would be wild outliers.
         basis = main_directions(whitening, white[~clean]).astype(np.float32)
-        inputs = (unit_length(white @ basis) * signs[:, None])[~clean]
+        reduced = white[~clean] @ basis
+        inputs = unit_length(reduced) * signs[~clean, None]
 
         backdrop = polynomials(rows.values.shape[1], settings.baseline)
         if clean.any():
             backdrop = np.linalg.qr(np.column_stack([backdrop, rows.values[clean].mean(axis=0)]))[0]
-        patterns = np.linalg.pinv(white[~clean] @ basis, 1e-6) @ rows.values[~clean]
+        patterns = np.linalg.pinv(reduced, 1e-6) @ rows.values[~clean]
         return cls(
             preparation,
             whitening,

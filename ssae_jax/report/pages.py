@@ -15,7 +15,7 @@ from ssae_jax.report import probes, score_figures, sections, verdicts
 from ssae_jax.report.page import Page, Section
 from ssae_jax.report.text import coverage
 
-WATCHED = 2000  # rows from which drift is judged and figures are drawn
+DRAWN = 2000  # rows, in the figures
 
 
 def simulation(model: Model, new: Samples | None = None) -> list[str]:
@@ -61,8 +61,8 @@ def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> P
     elif seen > verdicts.SEEN * min(len(samples), len(memory.labels)):
         details.insert(0, verdict)
         verdict = "This is no test of the model: it was trained on rows of this data."
-    some = samples[probes.evenly(np.zeros(len(samples)), WATCHED)]
-    warning = drifted(model, some.values) if scores["rows"] else ""
+    some = samples[probes.evenly(np.zeros(len(samples)), DRAWN)]
+    warning = drifted(model, samples.values) if scores["rows"] else ""
     return Page(
         f"Scores on {verdicts.origin(samples)}",
         verdict,
@@ -78,7 +78,7 @@ def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> P
 
 def calibration_page(model: Model, samples: Samples) -> Page:
     """`model` has just been calibrated to `samples`, whose labels are not looked at."""
-    summary, values = last_calibration(model), samples.values[probes.evenly(np.zeros(len(samples)), WATCHED)]
+    summary, values = last_calibration(model), samples.values[probes.evenly(np.zeros(len(samples)), DRAWN)]
     verdict, cautions = verdicts.of_calibration(model, summary)
     moved = f"The data had moved by about {summary.moved:g} standard deviations of a class. "
     return Page(

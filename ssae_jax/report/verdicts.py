@@ -8,7 +8,7 @@ import pandas as pd
 
 from ssae_jax.data.options import listed
 from ssae_jax.data.samples import Samples
-from ssae_jax.drift.summary import ADVICE, UNSURE, Summary
+from ssae_jax.drift.summary import ADVICE, LEFT_OUT, UNSURE, Summary
 from ssae_jax.model.model import Model
 from ssae_jax.report.text import display_name
 
@@ -85,7 +85,7 @@ def of_calibration(model: Model, summary: Summary) -> tuple[str, list[str]]:
     if unsure:
         cautions.append(f"The model is unsure of {listed(unsure)}. {ADVICE}")
     if summary.strange:
-        cautions.append(f"Rows left out as unlike every class, perhaps a new gas: {summary.strange:,}.")
+        cautions.append(LEFT_OUT.format(summary.strange))
     labels = f"with {summary.labelled:,} labels" if summary.labelled else "without labels"
     doubt = f"{summary.overall_doubt:.0%}" if summary.overall_doubt >= 0.01 else "under 1%"
     verdict = (
