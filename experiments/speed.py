@@ -61,28 +61,38 @@ def theirs(settings, seed):
 
 
 def whole_search(scratch):
-    """First, so that nothing is compiled yet."""
-    compiled = []
+    """First, so that nothing is compiled yet.
+
+    PyTorch repeats each batch of trials in turn with ours, so both do the same work under the same load.
+    """
+    compiled, spent = [], []
     jax.monitoring.register_event_duration_secs_listener(lambda event, *_, **__: compiled.append(event))
+    follower, free = (torch_ssae.Search(INPUTS, ROWS.labels, network_space(PAPER), SEED) for _ in range(2))
 
     def run():
         problem = CrossValidation.of(configs.changed(PAPER, {"seed": SEED}), TRAIN.layout, ROWS).problem()
-        return search(ledger, problem, TRIALS, SEED)
+
+        def in_turn(trials):
+            spent.extend(timed(follower.step, settings)[0] for settings in trials)
+            return problem.losses(trials)
+
+        search(ledger, problem._replace(losses=in_turn), TRIALS, SEED)
 
     ledger = Ledger.in_file(scratch / "study.db", "speed")
-    seconds, best = timed(run)
-    refit, score = ours(best, SEED)
-    count = sum(event.endswith("backend_compile_duration") for event in compiled)
-    print(f"JAX search: {seconds + refit:.0f} s, F1 {score:.3f}, {outcome(ledger.study)}, {count} programs")
-    seconds, study = timed(torch_ssae.search, INPUTS, ROWS.labels, network_space(PAPER), TRIALS, SEED)
-    refit, score = theirs(study.best_params, SEED)
-    print(f"PyTorch search: {seconds + refit:.0f} s, F1 {score:.3f}, {outcome(study)}")
+    seconds, _ = timed(run)
+    report("JAX search", seconds - sum(spent), ledger.study, ours)
+    print(f"It compiled {sum(event.endswith('backend_compile_duration') for event in compiled)} programs")
+    report("PyTorch, the same trials", sum(spent), follower.study, theirs)
+    report("PyTorch, its own trials", sum(timed(free.step)[0] for _ in range(TRIALS)), free.study, theirs)
 
 
-def outcome(study):
-    """A search that settles on wide networks has more work to do, so their mean width goes with its time."""
+def report(name, seconds, study, fit):
+    refit, score = fit(study.best_params, SEED)
     width = np.mean([trial.params["network.hidden"] for trial in study.trials])
-    return f"loss {study.best_value:.4f}, mean hidden width {width:.0f}"
+    print(
+        f"{name}: {seconds + refit:.0f} s, loss {study.best_value:.2g}, F1 {score:.3f}, "
+        f"mean hidden width {width:.0f}"
+    )
 
 
 def products_alone(steps=300, rows=934):

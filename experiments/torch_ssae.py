@@ -47,16 +47,21 @@ def logits(model, inputs):
     return model(torch.as_tensor(inputs))[1]
 
 
-def search(inputs, labels, space, trials, seed):
-    """The finished study. A trial's value is its mean validation cross-entropy."""
-    folds = list(StratifiedKFold(3, shuffle=True, random_state=seed).split(inputs, labels))
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    for _ in range(trials):
-        trial, losses = study.ask(space), []
-        for inside, held in folds:
-            model = fit(inputs[inside], labels[inside], trial.params, seed)
-            losses.append(
-                functional.cross_entropy(logits(model, inputs[held]), torch.as_tensor(labels[held]))
-            )
-        study.tell(trial, float(np.mean(losses)))
-    return study
+class Search:
+    """An Optuna study whose values are mean validation cross-entropies."""
+
+    def __init__(self, inputs, labels, space, seed):
+        self.inputs, self.labels, self.space, self.seed = inputs, labels, space, seed
+        self.folds = list(StratifiedKFold(3, shuffle=True, random_state=seed).split(inputs, labels))
+        self.study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+
+    def step(self, settings=None):
+        """One trial, of `settings` or else of the sampler's choice."""
+        if settings:
+            self.study.enqueue_trial(settings)
+        trial = self.study.ask(self.space)
+        self.study.tell(trial, float(np.mean([self.loss(trial.params, *fold) for fold in self.folds])))
+
+    def loss(self, settings, inside, held):
+        model = fit(self.inputs[inside], self.labels[inside], settings, self.seed)
+        return functional.cross_entropy(logits(model, self.inputs[held]), torch.as_tensor(self.labels[held]))
