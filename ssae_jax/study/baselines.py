@@ -19,6 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, scale
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
 from ssae_jax.model.devices import cores
 from ssae_jax.study.search import Problem, Settings, Space
@@ -118,7 +119,8 @@ def baseline_problem(
         return -np.log(np.maximum(probabilities, FLOOR)).mean()
 
     def losses(trials: Sequence[Settings]) -> list[float]:
-        with ThreadPoolExecutor(cores()) as pool:
+        # KNN sets and restores the process's BLAS threads. Fits that overlap would leave them at one.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores()) as pool:
             fits = [[pool.submit(fold_loss, k, **trial) for k in range(fold.max() + 1)] for trial in trials]
             return [np.mean([fit.result() for fit in folds], dtype=float) for folds in fits]
 
