@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from ssae_jax.data import cells, formats
+from ssae_jax.data import cells, containers, formats
 from ssae_jax.data.options import listed
 from ssae_jax.data.samples import canonical
 from ssae_jax.data.shape import Head
@@ -94,7 +94,7 @@ def natural(path: Path) -> list[list[str | int]]:
 def is_data(path: Path, root: Path) -> bool:
     if any(map(NOT_DATA.match, path.relative_to(root).parts)) or (path.exists() and not path.is_file()):
         return False
-    known = TEXT | cells.SHEETS | cells.ARRAYS | formats.SUFFIXES
+    known = TEXT | containers.SUFFIXES | formats.SUFFIXES
     return path.suffix.lower() in known or bool(path.exists() and formats.instrument(path))
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells
+from ssae_jax.data import cells, containers, delimited
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes
 from ssae_jax.data.samples import Layout, Samples
@@ -25,13 +25,13 @@ CHUNK = 400_000  # values at a time
 
 def records(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The words of each line that has any, with a label first, which may be empty."""
-    for line, text in enumerate(cells.lines(path), 1):
+    for line, text in enumerate(delimited.lines(path), 1):
         if words := [word for word in text.partition("#")[0].split() if not word.startswith(("qid:", "```"))]:
             yield line, ["", *words] if ":" in words[0] else words
 
 
 def is_libsvm(path: Path) -> bool:
-    if path.suffix.lower() in cells.SHEETS | cells.ARRAYS:
+    if path.suffix.lower() in containers.SUFFIXES:
         return False
     some = [words[1:4] for _, words in islice(records(path), 5) if words[1:]]
     pairs = [

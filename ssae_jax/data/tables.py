@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, columns, shape, units
+from ssae_jax.data import cells, columns, containers, shape, units
 from ssae_jax.data.cells import Row
 from ssae_jax.data.features import Choice, choose
 from ssae_jax.data.options import FaultError, NoDataError, Notes, Options
@@ -23,7 +23,7 @@ SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|summe|mean|average):?")
 
 def read_table(path: str | Path) -> pd.DataFrame:
     """A small table with a header, all as text. Titles and comments around it are passed over."""
-    rows = [Row(row.line, list(map(cells.text, row.cells))) for row in cells.rows(Path(path), Notes())]
+    rows = [Row(row.line, list(map(cells.text, row.cells))) for row in containers.rows(Path(path), Notes())]
     rows = [row for row in rows if not is_comment(row)]
     if not rows:
         raise InputError(f"{path}: is empty")
@@ -47,7 +47,7 @@ def is_comment(row: Row) -> bool:
 
 def open_table(path: Path, notes: Notes) -> tuple[shape.Head, Iterator[Row]]:
     """A table's first rows, and the rest."""
-    rows = cells.rows(path, notes)
+    rows = containers.rows(path, notes)
     head = list(islice(rows, 40))
     head += islice(rows, min(400, 30_000 // len(head[-1].cells)) if head else 0)
     return shape.Head(path, head).unmarked(), rows
