@@ -1,17 +1,22 @@
 """One spectrum, whichever file it came from."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from ssae_jax.data import units
+from ssae_jax.data.options import listed
+
+NATURAL = re.compile(r"(?i)base[ _-]*e\b|napier|natural log")  # of an absorbance
+OTHER = re.compile(r"(?i)deriv|emissi|radiance|energy|volt|\bm?v\b|counts")
 
 
 @dataclass(frozen=True)
 class Spectrum:
     axis: np.ndarray  # ascending, cm⁻¹
-    values: np.ndarray  # as the file has them
+    values: np.ndarray  # as the file has them, but an absorbance is to base 10
     unit: str  # as `Layout.unit`
     header: dict[str, str]  # the file's text fields
 
@@ -28,8 +33,23 @@ class Spectrum:
         unit = units.value_unit(y_unit, y[kept])
         if unit == "interferogram":
             raise ValueError("it holds an interferogram; export the spectrum from the instrument's software")
+        if unit == "absorbance" and NATURAL.search(y_unit):
+            y = y / np.log(10)
         axis_unit = units.named(x_unit, units.AXIS_UNITS)
         if not axis_unit and x_unit and "arbitrary" not in x_unit.lower():
-            raise ValueError(f"it has no wavenumber axis (x is in {x_unit})")
+            raise ValueError(f"it has no wavenumber axis (x is in {listed([x_unit])})")
         axis, places = units.wavenumbers(x[kept], axis_unit)
         return cls(axis, y[kept][places], unit, header)
+
+
+def quantity(label: str) -> str:
+    """An instrument's label for its values, or "other" if they can be no absorbance or transmittance."""
+    return "other" if OTHER.search(label) else label
+
+
+def floats(words: list[str]) -> np.ndarray:
+    """The numbers of a text format. `?` marks a missing one."""
+    try:
+        return np.array(["nan" if word == "?" else word for word in words], dtype=float)
+    except ValueError as error:
+        raise ValueError(f"it is damaged: {str(error)[:70]}") from error

@@ -6,24 +6,27 @@ The libraries trust the sizes in a header, so those are checked against the file
 import logging
 import struct
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ssae_jax.data.formats.spectrum import Spectrum
 from ssae_jax.data.limits import check_size
 
-OPUS_RESULTS = {  # the blocks that hold a finished spectrum, then the raw one
-    "a": "absorbance",
-    "t": "transmittance",
-    "r": "reflectance",
-    "atr": "absorbance",
-    "logr": "absorbance",
-    "km": "other",
-    "ra": "other",
-    "e": "",
-    "pas": "",
-    "sm": "single beam",
+OPUS_RESULTS = {  # by the code of a block's kind, the best first
+    4: "absorbance",
+    5: "transmittance",
+    12: "reflectance",
+    16: "absorbance",  # ATR
+    15: "log(1/R)",
+    19: "absorbance",  # the result of arithmetic on such spectra
+    18: "transmittance",  # the same
+    6: "Kubelka-Munk",
+    10: "Raman intensity",
+    11: "other",  # emission
+    17: "",  # photoacoustic
 }
+OPUS_SINGLE_BEAM, OPUS_BACKGROUND = 1, 2  # a kind, and a source
 OPUS_AXES = {"WN": "cm-1", "MI": "µm", "NM": "nm"}
 
 
@@ -41,17 +44,30 @@ def opus(path: Path) -> list[Spectrum]:
     entries = struct.iter_unpack("<3I", content[start : start + 12 * count])
     check_blocks(content, [(start, 12 * count), *((place, 4 * words) for _, words, place in entries)])
     file = read_opus(str(path))
-    blocks = {key.removesuffix("_c"): getattr(file, key) for key in reversed(file.all_data_keys)}
-    results = [key for key in blocks if key in OPUS_RESULTS and key != "sm"]  # the latest is last
-    if not results and (file.unmatched_data_blocks or file.parse_error_blocks):
-        raise ValueError("it is damaged: its result block cannot be read")
-    if not results and "sm" not in blocks:
-        raise ValueError("it holds only an interferogram or a background, and no sample spectrum")
-    key = min(results or ["sm"], key=list(OPUS_RESULTS).index)
-    block = blocks[key]
+    block, y_unit = opus_result(file)
     x_unit = OPUS_AXES.get(block.dxu, block.dxu)
     header = {"TITLE": str(file.snm or "")}
-    return [Spectrum.of(block.x, y, x_unit, OPUS_RESULTS[key], header) for y in np.atleast_2d(block.y)]
+    return [Spectrum.of(block.x, y, x_unit, y_unit, header) for y in np.atleast_2d(block.y)]
+
+
+def opus_result(file: Any) -> tuple[Any, str]:
+    """The block to read, and its unit. The library's names for blocks do not tell a derivative apart."""
+    blocks, derivatives = {}, False
+    for data in reversed(list(file.iter_all_data())):  # the latest of a kind is last
+        _, source, _, kind, derivative, _ = data.block.type
+        derivatives |= bool(derivative)
+        if source != OPUS_BACKGROUND and not derivative:
+            blocks[kind] = data
+    for kind, unit in OPUS_RESULTS.items():
+        if kind in blocks:
+            return blocks[kind], unit
+    if derivatives:
+        raise ValueError("its result is a derivative; save the spectrum that it was made from")
+    if file.unmatched_data_blocks or file.parse_error_blocks:
+        raise ValueError("it is damaged: its result block cannot be read")
+    if OPUS_SINGLE_BEAM not in blocks:
+        raise ValueError("it holds only an interferogram or a background, and no sample spectrum")
+    return blocks[OPUS_SINGLE_BEAM], "single beam"
 
 
 def omnic(path: Path) -> list[Spectrum]:

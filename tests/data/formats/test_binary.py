@@ -22,9 +22,25 @@ def old_spc(curves, exponent, count=None):
     return content
 
 
-def new_spc(values, count=None):
-    header = struct.pack("<BBBbIddIBB", 0, 0x4B, 0, -128, count or len(values), 800, 400, 1, 1, 128)
+def new_spc(values, count=None, codes=(1, 128), labels=b""):
+    fields = 0x20 * bool(labels), 0x4B, 0, -128, count or len(values), 800, 400, 1, *codes
+    header = struct.pack("<BBBbIddIBB", *fields).ljust(218, b"\0") + labels
     return header.ljust(544, b"\0") + np.array(values, "<f4").tobytes()
+
+
+def opus(*blocks):
+    """Each block is its source, its kind, its derivative, and the one value that it has at 3 points."""
+    entries, data = [(13 << 10, 120, 24)], b""
+    for source, kind, derivative, value in blocks:
+        status = struct.pack("<4sHHi", b"NPT", 0, 2, 3) + struct.pack("<4sHH4s", b"DXU", 3, 2, b"WN")
+        for name, number in ((b"FXV", 900), (b"LXV", 700), (b"CSF", 1), (b"MNY", value), (b"MXY", value)):
+            status += struct.pack("<4sHHd", name, 1, 4, number)
+        code = 3 | source << 2 | kind << 10 | derivative << 17
+        for own, part in ((code, struct.pack("<3f", *[value] * 3)), (code | 16, status + b"END" + bytes(5))):
+            entries.append((own, len(part) // 4, 504 + len(data)))
+            data += part
+    start = struct.pack("<4sd3I", b"\n\n\xfe\xfe", 920622, 24, 40, len(entries))
+    return (start + b"".join(struct.pack("<3I", *entry) for entry in entries)).ljust(504, b"\0") + data
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
@@ -47,6 +63,53 @@ def test_new_spc_and_the_hint_when_its_library_is_missing(tmp_path, monkeypatch)
     monkeypatch.setitem(sys.modules, "spcfile", None)
     with pytest.raises(InputError, match=r"pip install 'ssae-jax\[formats\]'"):
         read(tmp_path / "a.spc")
+
+
+@pytest.mark.parametrize(
+    "codes, labels, first, unit",
+    [
+        ((1, 5), b"", 400, "other"),
+        ((1, 131), b"", 400, "other"),
+        ((1, 0), b"", 400, ""),
+        ((1, 128), b"Wavelength (nm)\0Absorbance", 12_500, "absorbance"),
+        ((3, 2), b"\0Volts", 12_500, "other"),
+        ((3, 2), b"Wavelength\0", 12_500, "absorbance"),
+        ((1, 2), b"\0Ratio", 400, ""),
+    ],
+)
+def test_spc_codes_and_the_labels_that_outrank_them(tmp_path, codes, labels, first, unit):
+    (tmp_path / "a.spc").write_bytes(new_spc([0.5, 0.25, 1], codes=codes, labels=labels))
+    (spectrum,) = read_spectra(tmp_path / "a.spc")
+    assert (spectrum.axis[0], spectrum.unit) == (first, unit)
+
+
+def test_the_labels_of_an_old_spc(tmp_path):
+    content = bytearray(old_spc([[1, 2, 3]], 0))
+    content[16], content[194:202] = 15, b"nm\0%T\0\0\0"
+    (tmp_path / "a.spc").write_bytes(content)
+    (spectrum,) = read_spectra(tmp_path / "a.spc")
+    assert (spectrum.axis[0], spectrum.unit) == (12_500, "percent")
+
+
+SINGLE_BEAM, BACKGROUND = (1, 1, 0, 7), (2, 1, 0, 8)
+
+
+@pytest.mark.parametrize(
+    "blocks, value, unit",
+    [
+        ([(3, 4, 0, 0.5), (3, 4, 2, -0.25)], 0.5, "absorbance"),
+        ([(3, 4, 0, 0.5), (3, 4, 0, 0.75)], 0.75, "absorbance"),
+        ([(3, 19, 0, 0.5)], 0.5, "absorbance"),
+        ([(3, 18, 0, 0.5)], 0.5, "transmittance"),
+        ([(1, 11, 0, 0.5)], 0.5, "other"),
+        ([], 7, "other"),
+    ],
+    ids=["beside a derivative", "the latest", "arithmetic", "arithmetic %T", "emission", "no result"],
+)
+def test_which_opus_block_is_read(tmp_path, blocks, value, unit):
+    (tmp_path / "a.0").write_bytes(opus(SINGLE_BEAM, BACKGROUND, *blocks))
+    (spectrum,) = read_spectra(tmp_path / "a.0")
+    assert (spectrum.values.tolist(), spectrum.unit) == ([value] * 3, unit)
 
 
 def test_an_omnic_group(tmp_path):
@@ -73,8 +136,11 @@ def test_an_omnic_group(tmp_path):
         (old_spc([[1, 2, 3]], 0, count=4e9), "beyond the limit"),
         (new_spc([1, 2, 3], count=4_000_000_000), "beyond the limit"),
         (b"", "does not begin"),
+        (new_spc([1, 2, 3], labels=b"Time (s)"), r"x is in Time \(s\)"),
+        (opus(SINGLE_BEAM, (3, 4, 1, 0.5)), "derivative"),
+        (opus(BACKGROUND), "background"),
     ],
-    ids=["cut", "old claim", "new claim", "empty"],
+    ids=["cut", "old claim", "new claim", "empty", "time", "derivative", "background"],
 )
 def test_refusals(tmp_path, content, cause):
     (tmp_path / "a.spc").write_bytes(content)

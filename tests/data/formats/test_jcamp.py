@@ -71,11 +71,78 @@ def test_blocks_and_pairs(tmp_path):
     assert (second.axis.tolist(), second.values.tolist(), second.unit) == ([1000, 1250], [80, 90], "percent")
 
 
+def one(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "a.jdx").write_text(text, encoding=encoding)
+    (spectrum,) = read_spectra(tmp_path / "a.jdx")
+    return spectrum
+
+
+def starting(first, second, third):
+    """`PLAIN` with other x at the start of its lines."""
+    for old, new in (("900 0", first), ("896 4", second), ("892 8", third)):
+        yield f"\n{old}", f"\n{new} {old[-1]}"
+
+
+def changed(*changes, text=PLAIN):
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    return text
+
+
+SWAPPED = ("FIRSTX=900\n##LASTX=889", "FIRSTX=889\n##LASTX=900")
+HALVED = ("##FIRSTX", "##XFACTOR=0.5\n##FIRSTX")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        changed(SWAPPED),
+        changed(SWAPPED, text=block(list(range(12)), "DIF")),
+        changed(HALVED, SWAPPED, *starting(1800, 1792, 1784)),
+        changed(HALVED),
+        changed(*starting("900.00", "897.00", "893.00")),
+    ],
+    ids=["swapped", "swapped DIF", "XFACTOR", "unused XFACTOR", "a step behind"],
+)
+def test_each_value_lands_at_its_own_x(tmp_path, text):
+    spectrum = one(tmp_path, text)
+    assert dict(zip(spectrum.axis, spectrum.values, strict=True)) == {900 - at: at / 2 for at in range(12)}
+
+
+def test_a_gap_between_lines(tmp_path):
+    text = changed(("LASTX=885", "LASTX=797"), ("\n888", "\n800"), text=block(list(range(16))))
+    spectrum = one(tmp_path, text)
+    assert spectrum.axis.tolist() == [*range(797, 801), *range(889, 901)]
+    assert spectrum.values.tolist() == [at / 2 for at in reversed(range(16))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_missing_point_is_left_out(tmp_path, encoding):
+    text = "##TITLE=b\n##XUNITS=1/CM\n##NPOINTS=3\n##XYPOINTS=(XY..XY)\n700, 1\n710, ?\n720, 3\n##END=\n"
+    spectrum = one(tmp_path, text, encoding)
+    assert (spectrum.axis.tolist(), spectrum.values.tolist()) == ([700, 720], [1, 3])
+
+
+def test_an_absorbance_to_base_e(tmp_path):
+    spectrum = one(tmp_path, changed(("ABSORBANCE", "(micromol/mol)-1m-1 (base e)")))
+    np.testing.assert_allclose(10**-spectrum.values, np.exp(-np.arange(12)[::-1] / 2))
+    assert spectrum.unit == "absorbance" and spectrum.header["YUNITS"].endswith("(base 10)")
+
+
+@pytest.mark.parametrize("unit", ["EMISSION", "2nd derivative of absorbance"])
+def test_another_quantity_is_no_absorbance(tmp_path, unit):
+    assert one(tmp_path, changed(("ABSORBANCE", unit))).unit == "other"
+
+
 @pytest.mark.parametrize(
     "text, cause",
     [
         (PLAIN[:-12], "cut"),
         (LINKED, "cut"),
+        (changed(*starting(950, 946, 942)), "x value 950, where ##FIRSTX and ##LASTX give 900"),
+        (changed(*starting(900, 869, 892)), "line 2 .*x value 869"),
+        (changed(("XYDATA=(X++(Y..Y))", "XYPOINTS=(XYW..XYW)")), "not pairs"),
         (PLAIN.replace("896 4 5 6 7\n", ""), "12 points are announced and 8"),
         (PLAIN.replace("NPOINTS=12", "NPOINTS=9e9"), "beyond the limit"),
         (PLAIN.replace(" 4 5 6 7", "Ds99999999999"), "more values than"),
