@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
@@ -11,7 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from ssae_jax.data import cells, containers, formats
+from ssae_jax.data import bosch, cells, containers, formats
+from ssae_jax.data.formats import unread
 from ssae_jax.data.options import listed
 from ssae_jax.data.samples import canonical
 from ssae_jax.data.shape import Head
@@ -19,7 +20,7 @@ from ssae_jax.data.tables import read_table
 from ssae_jax.errors import InputError
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".dpt", ".prn", ".asc", ".xy", ".svm", ".libsvm"}
-NOT_DATA = re.compile(r"(?i)[.~]|__macosx|(read_?me|licen[cs]e|copying|changelog|sha\d+sums)\b")
+NOT_DATA = re.compile(r"(?i)[.~]|__macosx|thumbs\.db|(read_?me|licen[cs]e|copying|changelog|sha\d+sums)\b")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Files:
     paths: list[Path]
     root: Path | None  # the folder that was searched; None for a file that was named
     strays: list[Path]
+    foreign: dict[str, list[str]] = field(default_factory=dict)  # the strays in each format that is not read
 
     @classmethod
     def find(cls, data: str | Path, index: str = "") -> Self:
@@ -46,14 +48,19 @@ class Files:
             raise InputError(f"{data}: " + ("matches no file" if root != path else "no such file or folder"))
         found = sorted({file for match in matches for file in walk(match)}, key=natural)
         skipped = Path(index).resolve() if index else None
-        data_files = [
-            file for file in found if is_data(file, root) and not (skipped and file.resolve() == skipped)
+        wanted = [
+            file for file in found if may_be_data(file, root) and not (skipped and file.resolve() == skipped)
         ]
+        data_files = list(filter(has_reader, wanted))
+        foreign: dict[str, list[str]] = {}
+        for file in sorted(set(wanted) - set(data_files)):
+            if file.exists() and (kind := unread.name(file)):
+                foreign.setdefault(kind, []).append(file.name)
         if not data_files:
-            raise InputError(
-                f"{data}: holds no data files" + f", only {listed(p.name for p in found)}" * bool(found)
-            )
-        return cls(data_files, root, sorted(set(found) - set(data_files)))
+            names = [f"{listed(names, 3)} ({kind}, which is not read)" for kind, names in foreign.items()]
+            names = names or [listed(file.name for file in found)]
+            raise InputError(f"{data}: holds no data files" + f", only {', '.join(names)}" * bool(found))
+        return cls(data_files, root, sorted(set(found) - set(data_files)), foreign)
 
     def folder(self, path: Path) -> str:
         """The sub-folder that `path` lies in, or ""."""
@@ -91,10 +98,14 @@ def natural(path: Path) -> list[list[str | int]]:
     return [[int(bit) if bit.isdecimal() else bit for bit in re.split(r"(\d+)", part)] for part in path.parts]
 
 
-def is_data(path: Path, root: Path) -> bool:
-    if any(map(NOT_DATA.match, path.relative_to(root).parts)) or (path.exists() and not path.is_file()):
+def may_be_data(path: Path, root: Path) -> bool:
+    if any(map(NOT_DATA.match, path.relative_to(root).parts)) or path.suffix.lower() in bosch.COMPANIONS:
         return False
-    known = TEXT | containers.SUFFIXES | formats.SUFFIXES
+    return path.is_file() or not path.exists()  # a broken link is a fault
+
+
+def has_reader(path: Path) -> bool:
+    known = {*TEXT, *containers.SUFFIXES, *formats.SUFFIXES, bosch.SUFFIX}
     return path.suffix.lower() in known or bool(path.exists() and formats.instrument(path))
 
 

@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ssae_jax.data import cells, containers, delimited
+from ssae_jax.data.formats import unread
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes
 from ssae_jax.data.samples import Layout, Samples
@@ -31,7 +32,7 @@ def records(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def is_libsvm(path: Path) -> bool:
-    if path.suffix.lower() in containers.SUFFIXES:
+    if path.suffix.lower() in containers.SUFFIXES or unread.name(path):
         return False
     some = [words[1:4] for _, words in islice(records(path), 5) if words[1:]]
     pairs = [
@@ -43,57 +44,88 @@ def is_libsvm(path: Path) -> bool:
 class Survey(NamedTuple):
     rows: int
     first: int  # the lowest index, 0 or 1
-    width: int
-    sparse: bool  # rows leave their zeros out; otherwise a short row is a fault
+    last: int
+    sparse: bool  # most rows leave zeros out, so they may stop anywhere
+    stops: set[int]  # otherwise, where they may stop short of `last`; any other short row is a fault
     cut: bool  # the file ends inside a number
 
 
 def survey(path: Path) -> Survey:
     shapes: Counter[tuple[int, int]] = Counter()  # a row's last index, and its count of values
+    stops: Counter[int] = Counter()
     ends: deque[str] = deque(maxlen=20)
     first = 1
     for _, words in records(path):
         first = 0 if words[1:] and words[1].startswith("0:") else first
         index, colon, value = words[-1].partition(":")
-        shapes[int(index[:30]) if colon and index.isdecimal() else 0, len(words) - 1] += 1
+        stop = int(index[:30]) if colon and index.isdecimal() else 0
+        shapes[stop, len(words) - 1] += 1
+        stops[stop] += 1
         ends.append(value)
-    last = max(shapes)[0]
+    last = max(stops)
     check_size(path, last, "features")
     (usual, filled), count = shapes.most_common(1)[0]
     if filled == usual + 1 - first and count > 0.9 * shapes.total() and last > usual + 1:
         last = usual  # one mistyped index does not make a full table sparse
-    width = max(last + 1 - first, 1)
-    sparse = (
-        shapes[last, width] < (0.9 if any(end + 1 - first > n for end, n in shapes) else 0.5) * shapes.total()
-    )
-    return Survey(shapes.total(), first, width, sparse, cells.ends_mid_number(path, list(ends)))
+    full = shapes[last, max(last + 1 - first, 1)] / shapes.total()
+    sparse = full < (0.9 if any(end + 1 - first > n for end, n in shapes) else 0.5)
+    # Damage seldom cuts two rows at one place, or takes just one value from a row that ends its line.
+    stops[stop] -= not cells.ends_with_newline(path)
+    sound = {end for end, n in stops.items() if (n > 1 and last / 2 < end < last) or (n and end == last - 1)}
+    return Survey(shapes.total(), first, last, sparse, sound, cells.ends_mid_number(path, list(ends)))
 
 
-def read(path: Path, layout: Layout | None, notes: Notes) -> Iterator[Samples]:
-    count, first, width, sparse, cut = survey(path)
-    if layout is None:
-        check_size(path, count * width, "values in memory")
-    elif layout.names:
+def numbered(first: int, last: int) -> Layout:
+    return Layout(names=tuple(f"f{index}" for index in range(first, max(first, last) + 1)))
+
+
+@dataclass
+class Reader:
+    """Reads files to one set of features, though a file does not show those that are zero throughout."""
+
+    paths: list[Path]
+    layout: Layout | None  # a model's
+    notes: Notes
+    surveys: dict[Path, Survey] = field(default_factory=dict)
+
+    def features(self, path: Path) -> Layout:
+        """The model's features, or else those of all the files like `path`."""
+        if path not in self.surveys:
+            alike = [one for one in self.paths if one.suffix == path.suffix and not self.layout]
+            self.surveys |= {one: survey(one) for one in {path, *filter(is_libsvm, alike)}}
+        if self.layout and self.layout.names:
+            return self.layout
+        found = self.surveys.values()
+        return numbered(min(one.first for one in found), max(one.last for one in found))
+
+    def read(self, path: Path) -> Iterator[Samples]:
+        layout, own = self.features(path), self.surveys[path]
         wanted = len(layout.names)
-        if width != wanted and not (sparse and width < wanted < 2 * width):  # the last ones may all be zero
+        omits = own.sparse or bool(own.stops)
+        first = 0 if omits and layout.names[0] == "f0" and own.last < wanted else own.first
+        width = max(own.last + 1 - first, 1)
+        if width != wanted and not (omits and width < wanted < 2 * width):  # the last ones may all be zero
             raise FaultError(
-                f"{path}: its rows stop at feature {width} and the model takes {wanted}; "
+                f"{path}: its rows stop at feature {width} and {wanted} are needed; "
                 "it is cut, or comes from another array"
             )
-        width = wanted
-    found = Layout(names=tuple(f"f{place + 1}" for place in range(width)))
-    if layout and layout.names and layout != found:
-        notes.once("order", f"{path}: has no column names; they are taken in the model's order")
-        found = layout
-    numbered = enumerate(records(path), 1)
-    while chunk := list(islice(numbered, CHUNK // width + 1)):
-        values, kept = np.zeros((len(chunk), width)), []
+        if layout not in (numbered(0, wanted - 1), numbered(1, wanted)):
+            self.notes.once("order", f"{path}: has no column names; they are taken in the model's order")
+        if not self.layout:
+            check_size(path, own.rows * wanted, "values in memory")
+        return chunks(path, own._replace(first=first), layout, self.notes)
+
+
+def chunks(path: Path, own: Survey, layout: Layout, notes: Notes) -> Iterator[Samples]:
+    rows = enumerate(records(path), 1)
+    while chunk := list(islice(rows, CHUNK // len(layout.names) + 1)):
+        values, kept = np.zeros((len(chunk), len(layout.names))), []
         for place, (number, (line, words)) in enumerate(chunk):
             try:
-                fill(values[place], words[1:], first, sparse)
-                if cut and number == count:
+                fill(values[place], words[1:], own)
+                if own.cut and number == own.rows:
                     raise ValueError("the file is cut inside a number")
-                if not sparse and len(words) <= width:
+                if not own.sparse and len(words) - 1 <= own.last - own.first:
                     notes.once("hole", f"{path}: row {number} leaves out a feature, which counts as zero")
                 kept.append(place)
             except ValueError as error:
@@ -103,20 +135,20 @@ def read(path: Path, layout: Layout | None, notes: Notes) -> Iterator[Samples]:
         if any(amount for _, _, amount in labels):
             metadata["concentration"] = [amount for _, _, amount in labels]
         if kept:
-            samples = Samples.of(values[kept], found, str(path))
+            samples = Samples.of(values[kept], layout, str(path))
             yield replace(samples, row=np.array(kept) + chunk[0][0], metadata=metadata)
 
 
-def fill(row: np.ndarray, pairs: list[str], first: int, sparse: bool) -> None:
+def fill(row: np.ndarray, pairs: list[str], own: Survey) -> None:
     """Put one line's values into `row`."""
-    before = first - 1
+    before = own.first - 1
     for pair in pairs:
         index, _, value = pair.partition(":")
-        if not index.isdecimal() or not before < int(index[:30]) < len(row) + first:
+        if not index.isdecimal() or not before < int(index[:30]) <= own.last:
             raise ValueError(f"after feature {before}: {pair[:30]!r} is not the next index:value")
         before = int(index)
-        row[before - first] = number = cells.any_number(value)
+        row[before - own.first] = number = cells.any_number(value)
         if math.isnan(number):
             raise ValueError(cells.fault(before, value).replace("column", "feature", 1))
-    if not sparse and before < len(row) + first - 1:
-        raise ValueError(f"feature {before + 1}: the row stops short of the others' {len(row)} (it is cut)")
+    if not own.sparse and before < own.last and before not in own.stops:
+        raise ValueError(f"feature {before + 1}: the row stops short of the others' {own.last} (it is cut)")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ssae_jax.data import classes, columns, formats, libsvm, recordings, shape, spectra, tables
+from ssae_jax.data import bosch, classes, columns, formats, libsvm, recordings, shape, spectra, tables
 from ssae_jax.data.conform import conform
 from ssae_jax.data.features import without_bookkeeping
 from ssae_jax.data.files import Files, Index
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.merge import merge
-from ssae_jax.data.options import FaultError, NoDataError, Notes, Options
+from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.summary import Summary
 from ssae_jax.errors import InputError
@@ -57,12 +57,15 @@ class Reading:
         self.index = Index(options.metadata, self.files) if options.metadata else None
         self.notes = Notes(options.skip_bad_rows)
         self.summary = Summary(data, options, strays=list(self.files.strays))
+        self.libsvm = libsvm.Reader(self.files.paths, layout, self.notes)
         self.recipe = layout if layout and layout.channels else None
         self.spellings: tuple[dict[str, str], dict[str, str]] = ({}, {})
         self.unnamed = False  # a table without a header was read
 
     def parts(self) -> Iterator[Samples]:
         empty = True
+        for kind, names in self.files.foreign.items():
+            self.notes.once(kind, f"Passed over {listed(names, 5)}: {kind} is not read")
         for path in self.files.paths:
             try:
                 for part in self.open(path):
@@ -87,8 +90,10 @@ class Reading:
         """One file's samples, with their own columns as metadata."""
         if formats.instrument(path) or path.suffix.lower() in formats.SUFFIXES:
             return spectra.from_instrument(path, formats.read_spectra(path))
+        if bosch.is_log(path):
+            return iter([bosch.read(path, self.options, self.notes)])
         if libsvm.is_libsvm(path):
-            return libsvm.read(path, self.layout, self.notes)
+            return self.libsvm.read(path)
         head, rest = tables.open_table(path, self.notes)
         if len(self.files.paths) > 1 and (
             self.files.are_listed_in(head) or (path.suffix.lower() == ".txt" and head.is_prose())
@@ -138,7 +143,8 @@ class Reading:
         if not self.recipe:
             classes.check_named(parts, self.options)
         parts = [classes.assign(part, self.options) for part in parts]
-        self.check_not_recorded(parts)
+        if tabled := [part for part in parts if not bosch.is_log(part.source[0])]:  # cycles are samples
+            self.check_not_recorded(tabled)
         samples = merge(parts, self.notes)
         if samples.layout.axis or samples.layout.channels:
             return samples

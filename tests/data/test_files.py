@@ -34,6 +34,21 @@ def test_folders_are_classes_and_strays_are_counted(folder, caplog):
     assert "classes from folders: acetone (2), ethanol (1)" in caplog.text and "6 passed over" in caplog.text
 
 
+def test_a_format_that_is_not_read_is_named_in_a_warning(folder, caplog):
+    (folder / "ethanol" / "run.srs").write_bytes(b"Spectral Exte File\r\n" + bytes(99))
+    assert len(read(folder)) == 3
+    assert "Passed over run.srs: an OMNIC series or map is not read" in caplog.messages
+    with pytest.raises(InputError, match=r"only run.srs \(an OMNIC series"):
+        read(folder.parent / "*" / "*" / "*.srs")
+
+
+def test_another_format_under_a_known_extension_is_a_fault(folder):
+    (folder / "ethanol" / "uv.spc").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99))
+    with pytest.raises(InputError, match="uv.spc: .*Shimadzu.*not in Galactic SPC format"):
+        read(folder)
+    assert len(read(folder, Options(skip_bad_rows=True))) == 3
+
+
 def test_a_glob(folder):
     assert list(read(folder.parent / "*" / "eth*" / "a*").source) == [str(folder / "ethanol" / "a2.txt")]
     with pytest.raises(InputError, match="matches no file"):
