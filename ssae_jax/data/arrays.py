@@ -27,9 +27,9 @@ def numpy_rows(path: Path) -> Iterator[Row]:
 def matlab_rows(path: Path) -> Iterator[Row]:
     from scipy.io import loadmat, whosmat
 
+    if re.search("HDF5|Octave", found := unread.name(path)):
+        raise FaultError(f"{path}: is {found}, which is not read; save it with -v7")
     with path.open("rb") as file:
-        if file.read(19).startswith((b"MATLAB 7.3", b"\x89HDF", b"# Created by Octave")):
-            raise FaultError(f"{path}: is {unread.name(path)}, which is not read; save it with -v7")
         for _, shape, kind in whosmat(file):
             check_size(path, math.prod(shape) * (kind != "sparse"), "values in memory")
         variables = loadmat(file, simplify_cells=True)

@@ -38,11 +38,19 @@ def check_archive(path: Path) -> None:
                 check_size(path, width * int(corner[2]), "values in memory")
 
 
+def kind(path: Path) -> str:
+    """The extension that chooses the reader; "" for text, which many instruments export as `.xls`."""
+    suffix = path.suffix.lower()
+    if suffix == ".xls":
+        with path.open("rb") as file:
+            return suffix * file.read(2).startswith((b"\xd0\xcf", b"PK"))
+    return suffix * (suffix in SUFFIXES)
+
+
 def rows(path: Path, notes: Notes) -> Iterator[Row]:
     """The file's rows that are not blank."""
-    suffix = path.suffix.lower()
     try:
-        if suffix in SUFFIXES:
+        if suffix := kind(path):
             check_archive(path)
         else:
             unread.refuse(path)
@@ -51,7 +59,9 @@ def rows(path: Path, notes: Notes) -> Iterator[Row]:
     except InputError:
         raise
     except ImportError as error:
-        raise InputError(f"{path}: to read {suffix} files, run: pip install 'ssae-jax[formats]'") from error
+        raise InputError(
+            f"{path}: to read {path.suffix} files, run: pip install 'ssae-jax[formats]'"
+        ) from error
     except Exception as error:  # the libraries raise many kinds
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0][:100]
         raise InputError(f"{path}: cannot be read ({cause})") from error

@@ -56,6 +56,11 @@ def test_a_hidden_sheet_is_not_read(tmp_path, caplog, state):
     assert "hidden sheets are not read: old" in caplog.text
 
 
+def test_text_that_an_instrument_calls_xls(tmp_path):
+    np.savetxt(tmp_path / "a.xls", FEATURES, delimiter="\t", header="s1\ts2\ts3", comments="")
+    assert read(tmp_path / "a.xls").values.tolist() == FEATURES.tolist()
+
+
 CELLS = np.array(GASES, dtype=object)
 
 

@@ -56,7 +56,9 @@ def read_spectra(path: str | Path) -> list[Spectrum]:
     path, name = Path(path), ""
     expected = SUFFIXES.get(path.suffix.lower(), "an instrument's")
     try:
-        check_size(path, path.stat().st_size, "bytes to load at once")
+        if not (size := path.stat().st_size):
+            raise FaultError(f"{path}: is empty")
+        check_size(path, size, "bytes to load at once")
         if name := instrument(path):
             return FORMATS[name].read(path)
         unread.refuse(path, f"in {expected} format")

@@ -9,10 +9,11 @@ BEGINNINGS = {
     "an OMNIC series or map": rb"Spectral Exte File",
     "a PerkinElmer image file": rb"PEPE",
     "a Renishaw WiRE file": rb"WDF1",
-    "a MATLAB 7.3 (HDF5) file": rb"MATLAB 7\.3",
+    "a MATLAB 7.3 (HDF5) file": rb"MATLAB (7\.3|.{505}\x89HDF)",
     "an Octave text file": rb"# Created by Octave",
     "an HDF5 or netCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
     "an OLE file, as Shimadzu, JASCO, Agilent and Office write": rb"\xd0\xcf\x11\xe0",
+    "an Office document": rb"PK\x03\x04.*(\[Content_Types]|xl/workbook|docProps/)",
     "a zip archive": rb"PK(\x03\x04|\x05\x06)",
     "a compressed or tar archive": rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\(\xb5/\xfd"
     rb"|.{257}ustar[\0 ]",

@@ -135,12 +135,13 @@ def test_an_omnic_group(tmp_path):
         (old_spc([[1, 2, 3]], 0)[:-2], "cut"),
         (old_spc([[1, 2, 3]], 0, count=4e9), "beyond the limit"),
         (new_spc([1, 2, 3], count=4_000_000_000), "beyond the limit"),
-        (b"", "does not begin"),
+        (b"", "is empty"),
+        (b"1 2\n", "does not begin"),
         (new_spc([1, 2, 3], labels=b"Time (s)"), r"x is in Time \(s\)"),
         (opus(SINGLE_BEAM, (3, 4, 1, 0.5)), "derivative"),
         (opus(BACKGROUND), "background"),
     ],
-    ids=["cut", "old claim", "new claim", "empty", "time", "derivative", "background"],
+    ids=["cut", "old claim", "new claim", "empty", "text", "time", "derivative", "background"],
 )
 def test_refusals(tmp_path, content, cause):
     (tmp_path / "a.spc").write_bytes(content)

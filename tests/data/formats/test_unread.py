@@ -29,6 +29,7 @@ FILES = {
     "a.tif": (b"MM\0*" + bytes(400), "a picture"),
     "a.csv": (zipped(), "zip archive.*unpack"),
     "a.csv.gz": (gzip.compress(TABLE.encode()), "archive.*unpack"),
+    "a.xls": (b"<html><table><tr><td>1</td></tr></table>", "HTML"),
     "a.pkl": (pickle.dumps([1.5, 2.5]), "pickle"),
     "a.txt": (b'{\n "x": [\n' + b"  1.5, 2.5, 3.5,\n" * 30 + b"  1\n ]\n}", "JSON"),
     "a.jdx": (b"<!DOCTYPE html>\n<p>Not found</p>", "HTML.*not in JCAMP-DX"),
