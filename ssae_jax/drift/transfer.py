@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ssae_jax.config import changed
+from ssae_jax.model.devices import compiled
 from ssae_jax.model.fit import fit
 from ssae_jax.model.latent import class_statistics, mahalanobis
 from ssae_jax.model.model import Model, in_blocks
@@ -19,7 +20,7 @@ def statistic_error(model: Model, reference: Rows, latent: np.ndarray) -> np.nda
     """(rows, classes): latent Mahalanobis distances to the classes of `reference`, in units of its own."""
     reference = reference.take(reference.labels >= 0)
     own = predict(model, reference.values).latent
-    distances = partial(mahalanobis, class_statistics(own, reference.labels, len(model.classes)))
+    distances = partial(compiled(mahalanobis), class_statistics(own, reference.labels, len(model.classes)))
     usual = np.quantile(in_blocks(distances, own)[np.arange(len(own)), reference.labels], USUAL)
     return in_blocks(distances, latent) / max(usual, 1e-6)
 

@@ -10,6 +10,10 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+# XLA would pick its GPU kernels by timing them, so that one seed gave another model in each process. For
+# networks this small that also takes ten times as long to compile, and the kernels are no faster.
+GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+
 
 def stack(trees: Sequence[Any]) -> Any:
     """Trees of one structure as one tree of host arrays, with a leading axis over them."""
@@ -31,9 +35,11 @@ def cores() -> int:
 
 
 @cache
-def compiled(function: Callable[..., Any], static: tuple[Any, ...], mapped: bool) -> Any:
+def compiled(function: Callable[..., Any], *static: Any, mapped: bool = False) -> Any:
+    """`function`, given its first arguments, under `jax.jit`. `mapped` maps the second of two more."""
     bound = partial(function, *static)
-    return jax.jit(jax.vmap(bound, in_axes=(None, 0)) if mapped else bound)
+    options = GPU_OPTIONS if jax.default_backend() == "gpu" else None
+    return jax.jit(jax.vmap(bound, in_axes=(None, 0)) if mapped else bound, compiler_options=options)
 
 
 def map_jobs(function: Callable[..., Any], static: tuple[Any, ...], shared: Any, jobs: Any) -> Any:
@@ -44,14 +50,14 @@ def map_jobs(function: Callable[..., Any], static: tuple[Any, ...], shared: Any,
     """
     count = len(jax.tree.leaves(jobs)[0])
     if on_one_cpu():
-        run = compiled(function, static, False)
+        run = compiled(function, *static)
         run.lower(shared, pick(jobs, 0)).compile()  # once, before the threads race to do it
         with ThreadPoolExecutor(cores()) as pool:
             return stack(list(pool.map(lambda i: jax.device_get(run(shared, pick(jobs, i))), range(count))))
     devices = jax.local_devices()[:count]
     mesh = Mesh(np.array(devices), "jobs")
     filled = pick(jobs, np.arange(count + -count % len(devices)) % count)  # an equal share for each device
-    results = compiled(function, static, True)(
+    results = compiled(function, *static, mapped=True)(
         jax.device_put(shared, NamedSharding(mesh, PartitionSpec())),
         jax.device_put(filled, NamedSharding(mesh, PartitionSpec("jobs"))),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ssae_jax.data.samples import Layout
+from ssae_jax.model.devices import compiled
 from ssae_jax.model.front import Front
 from ssae_jax.model.latent import ClassStatistics
 from ssae_jax.model.network import SSAE, Weights
@@ -60,17 +61,19 @@ def build_network(config: ConfigDict, classes: int) -> SSAE:
     return SSAE(classes, **config.network.to_dict())
 
 
-@partial(jax.jit, static_argnums=0)
-def encode(network: SSAE, weights: Weights, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+def ensemble(network: SSAE, weights: Weights, inputs: jax.Array) -> Any:
+    """The `Outputs` of every member, each (rows, members, width)."""
     with jax.default_matmul_precision("highest"):  # the same answers on every device
-        outputs: Any = jax.vmap(network.apply, in_axes=(0, None), out_axes=1)(weights, inputs)
+        return jax.vmap(network.apply, in_axes=(0, None), out_axes=1)(weights, inputs)
+
+
+def encode(network: SSAE, weights: Weights, inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+    outputs = ensemble(network, weights, inputs)
     return outputs.latent.reshape(len(inputs), -1), outputs.logits
 
 
-@partial(jax.jit, static_argnums=0)
 def decode(network: SSAE, weights: Weights, inputs: jax.Array) -> jax.Array:
-    outputs: Any = jax.vmap(network.apply, in_axes=(0, None))(weights, inputs)
-    return outputs.reconstruction.mean(axis=0)
+    return ensemble(network, weights, inputs).reconstruction.mean(axis=1)
 
 
 def in_blocks(function: Any, rows: np.ndarray) -> Any:
@@ -84,4 +87,4 @@ def in_blocks(function: Any, rows: np.ndarray) -> Any:
 
 
 def run_members(network: SSAE, weights: Weights, inputs: np.ndarray) -> Pass:
-    return Pass(*in_blocks(partial(encode, network, weights), inputs))
+    return Pass(*in_blocks(partial(compiled(encode, network), weights), inputs))

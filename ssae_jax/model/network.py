@@ -1,5 +1,6 @@
 """The semi-supervised autoencoder: one encoder that feeds a decoder and a classifier."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -110,6 +111,18 @@ def initial_weights(network: nn.Module, columns: int, rng: np.random.Generator) 
     return jax.tree.map_with_path(fill, weight_shapes(network, columns))
 
 
-@lru_cache(maxsize=64)
 def weight_shapes(network: nn.Module, columns: int) -> Weights:
+    """To trace a module takes longer than a GPU needs to train it, so SSAEs of all sizes share one trace."""
+    if type(network) is not SSAE:
+        return traced_shapes(network, columns)
+    hidden, latent, head = (columns + network.classes + extra for extra in (1, 2, 3))  # unlike any other size
+    sizes = {hidden: network.hidden, latent: network.latent, head: network.head}
+    return jax.tree.map(
+        lambda leaf: jax.ShapeDtypeStruct([sizes.get(size, size) for size in leaf.shape], leaf.dtype),
+        traced_shapes(replace(network, hidden=hidden, latent=latent, head=head), columns),
+    )
+
+
+@lru_cache(maxsize=64)
+def traced_shapes(network: nn.Module, columns: int) -> Weights:
     return jax.eval_shape(lambda x: network.init(jax.random.key(0), x), np.zeros((1, columns), np.float32))

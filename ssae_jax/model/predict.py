@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from ssae_jax.data.quality import unusable
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
-from ssae_jax.model.devices import cores
+from ssae_jax.model.devices import compiled, cores
 from ssae_jax.model.latent import mahalanobis
 from ssae_jax.model.model import Model, decode, in_blocks
 
@@ -62,7 +62,7 @@ def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
     if evidence.clean is not None:
         label[evidence.clean] = NONE
     label[useless] = UNKNOWN
-    distance = in_blocks(partial(mahalanobis, model.statistics), latent)[rows, nearest]
+    distance = in_blocks(partial(compiled(mahalanobis), model.statistics), latent)[rows, nearest]
     return Prediction(label, nearest, odds / odds.sum(axis=1, keepdims=True), distance, novelty, latent)
 
 
@@ -71,7 +71,7 @@ def reconstruct(model: Model, values: np.ndarray) -> np.ndarray:
     if not model.network.decoder:
         raise InputError("this model has no decoder (config.network.decoder is off)")
     outputs = in_blocks(
-        partial(decode, model.network, model.device_weights), model.front.inspect(values).inputs
+        partial(compiled(decode, model.network), model.device_weights), model.front.inspect(values).inputs
     )
     return model.front.restore(outputs, values)
 

@@ -114,9 +114,12 @@ class CrossValidation:
         examples = padded(jax.tree.map(lambda *parts: np.concatenate(parts), *tables))
         return cls(config, rows.labels.max() + 1, jax.device_put(examples), folds, staged)
 
+    @property
+    def together(self) -> int:
+        return self.config.search.together or (2 if on_one_cpu() else 8)
+
     def problem(self, keys: Sequence[str] = SEARCHED) -> Problem:
-        together = self.config.search.together or (2 if on_one_cpu() else 8)
-        return Problem(network_space(self.config, keys), self.losses, together)
+        return Problem(network_space(self.config, keys), self.losses, self.together)
 
     def losses(self, trials: Sequence[Settings]) -> list[float]:
         """Each trial's mean cross-entropy on the held-out folds. All of them train side by side."""
@@ -124,21 +127,22 @@ class CrossValidation:
         settings = [configs.changed(self.config, trial) for trial in trials]
         networks = [build_network(config, self.classes) for config in settings]
         buckets = [bucket(network, search.hidden, search.latent[1], search.head[1]) for network in networks]
-        if not on_one_cpu():  # one program for all is worth more there than a few spare units
-            buckets = [max(buckets, key=lambda network: network.hidden)] * len(trials)
+        if not on_one_cpu():  # compiling costs more there than spare units and trials: one program serves all
+            settings += settings[-1:] * (self.together - len(trials))
+            buckets = [replace(buckets[0], hidden=search.hidden[1])] * len(settings)
         groups = {wide: [i for i, other in enumerate(buckets) if other == wide] for wide in buckets}
 
         def trained(wide: SSAE) -> Weights:
             jobs = [job for i in groups[wide] for job in self.jobs(settings[i], wide)]
             return train_jobs(self.config, wide, self.examples, jobs, self.staged)
 
-        losses, count = np.empty(len(trials)), len(self.folds)
+        losses, count = np.empty(len(settings)), len(self.folds)
         with ThreadPoolExecutor(len(groups)) as pool:  # so no core waits for one width's last job
             for wide, weights in zip(groups, pool.map(trained, groups), strict=True):
                 jobs = range(count * len(groups[wide]))
                 scores = [self.held_out_loss(wide, pick(weights, j), j % count) for j in jobs]
                 losses[groups[wide]] = np.reshape(scores, (-1, count)).mean(axis=1)
-        return losses.tolist()
+        return losses[: len(trials)].tolist()
 
     def jobs(self, trial: ConfigDict, wide: SSAE) -> list[Job]:
         """A job for each fold, with the network of `trial` inside `wide`."""

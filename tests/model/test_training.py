@@ -96,21 +96,18 @@ def test_a_fit_that_is_cut_off_goes_on_to_the_same_model(tmp_path, caplog):
 def test_several_devices_give_one_devices_result(tmp_path):
     script = (
         "import runpy, sys, jax, numpy as np; own = runpy.run_path(sys.argv[1]);"
-        "assert jax.device_count() == 2;"
+        "assert jax.device_count() == int(sys.argv[3]);"
         "model = own['fit_samples'](own['small'](train__members=3, train__epochs=5), own['blobs']());"
         "np.save(sys.argv[2], own['predict'](model, own['blobs'](1).values).latent)"
     )
-    environment = os.environ | {
-        "XLA_FLAGS": "--xla_force_host_platform_device_count=2",
-        "JAX_PLATFORMS": "cpu",
-    }
-    subprocess.run(
-        [sys.executable, "-c", script, __file__, tmp_path / "two.npy"], env=environment, check=True
-    )
-    model = fit_samples(small(train__members=3, train__epochs=5), blobs())
-    np.testing.assert_allclose(
-        np.load(tmp_path / "two.npy"), predict(model, blobs(1).values).latent, atol=1e-3
-    )
+
+    def latent(devices):
+        forced = {"XLA_FLAGS": f"--xla_force_host_platform_device_count={devices}", "JAX_PLATFORMS": "cpu"}
+        words = [sys.executable, "-c", script, __file__, tmp_path / "latent.npy", str(devices)]
+        subprocess.run(words, env=os.environ | forced, check=True)
+        return np.load(tmp_path / "latent.npy")
+
+    np.testing.assert_allclose(latent(2), latent(1), atol=1e-3)
 
 
 def test_a_loss_that_diverges_is_refused():

@@ -188,3 +188,26 @@ def test_a_wrong_password_is_one_line_without_it(samples, postgres, ssae):
     done = ssae("search", *QUICK, "--storage=" + postgres.replace("@", "opensesame@"))
     assert "--storage" in done.error and "authentication failed" in done.error
     assert "opensesame" not in done.error + done.log
+
+
+@pytest.mark.parametrize("sizes", [(3, 5, 3, 4), (6, 6, 6, 6), (2, 11, 10, 9)])
+def test_weights_have_the_shapes_that_flax_gives_them(sizes):
+    network = SSAE(*sizes)
+    own = initial_weights(network, 6, np.random.default_rng(0))
+    flax = network.init(jax.random.key(0), np.zeros((1, 6)))
+    assert jax.tree.map(np.shape, own) == jax.tree.map(np.shape, flax)
+
+
+def test_on_an_accelerator_all_trials_share_one_program(samples, tmp_path, monkeypatch):
+    changes = {"train.epochs": 3, "search.together": 3, "search.encoder_dropout": (0.0, 0.0)}
+    config = configs.changed(configs.load("ftir_paper"), changes | {"search.head_dropout": (0.0, 0.0)})
+    problem = CrossValidation.of(config, samples.layout, numbered(samples)[1]).problem()
+    traces, loss, ledger = [], JointLoss.__call__, Ledger.in_file(tmp_path / "study.db", "s")
+    with monkeypatch.context() as patch:
+        patch.setattr(JointLoss, "__call__", lambda *args: traces.append(1) or loss(*args))
+        for module in ("study.networks", "model.devices"):
+            patch.setattr(f"ssae_jax.{module}.on_one_cpu", lambda: False)
+        search(ledger, problem, 7, seed=0)
+    assert len(traces) == 1
+    last = ledger.study.trials[-1]
+    assert problem.losses([last.params]) == pytest.approx([last.value], rel=0.01)
