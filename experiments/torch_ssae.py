@@ -1,4 +1,4 @@
-"""The FTIR paper's network and search in ordinary PyTorch, for `speed.py` to time. Needs `torch==2.13.0`."""
+"""The FTIR paper's network and search in ordinary PyTorch, on a GPU if there is one, for `race.py`."""
 
 import numpy as np
 import optuna
@@ -6,6 +6,9 @@ import torch
 from sklearn.model_selection import StratifiedKFold
 from torch import nn
 from torch.nn import functional
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+torch.set_float32_matmul_precision("high" if DEVICE == "cuda" else "highest")  # TF32, as JAX trains with
 
 
 def block(inputs, outputs):
@@ -26,25 +29,33 @@ class SSAE(nn.Module):
         return self.decoder(latent), self.classifier(latent)
 
 
-def fit(inputs, labels, settings, seed, epochs=100, batch_size=1024):
+def joint_loss(model, inputs, labels, alpha):
+    reconstruction, logits = model(inputs)
+    error = functional.mse_loss(reconstruction, inputs, reduction="sum") / len(inputs)
+    return (1 - alpha) * error + alpha * functional.cross_entropy(logits, labels)
+
+
+def fit(inputs, labels, settings, seed, compiled=False, epochs=100, batch_size=1024):
     torch.manual_seed(seed)
-    inputs, labels, alpha = torch.as_tensor(inputs), torch.as_tensor(labels), settings["loss.alpha"]
-    model = SSAE(inputs.shape[1], int(labels.max()) + 1, settings)
-    optimiser = torch.optim.Adam(model.parameters(), settings["train.learning_rate"])
+    inputs, labels = (torch.as_tensor(array, device=DEVICE) for array in (inputs, labels))
+    model = SSAE(inputs.shape[1], int(labels.max()) + 1, settings).to(DEVICE)
+    optimiser = torch.optim.Adam(
+        model.parameters(), settings["train.learning_rate"], fused=DEVICE == "cuda" or None
+    )
+    loss = torch.compile(joint_loss, mode="reduce-overhead", dynamic=False) if compiled else joint_loss
     for _ in range(epochs):
-        for batch in torch.randperm(len(inputs)).split(batch_size):
-            x = inputs[batch]
-            reconstruction, logits = model(x)
-            error = functional.mse_loss(reconstruction, x, reduction="sum") / len(x)
+        for batch in torch.randperm(len(inputs), device=DEVICE).split(batch_size):
             optimiser.zero_grad()
-            ((1 - alpha) * error + alpha * functional.cross_entropy(logits, labels[batch])).backward()
+            loss(model, inputs[batch], labels[batch], settings["loss.alpha"]).backward()
             optimiser.step()
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
     return model.eval()
 
 
 @torch.no_grad()
 def logits(model, inputs):
-    return model(torch.as_tensor(inputs))[1]
+    return model(torch.as_tensor(inputs, device=DEVICE))[1].cpu()
 
 
 class Search:
