@@ -90,7 +90,10 @@ def answers(seed):
     model, test = fitted(concatenate([chamber("train"), chamber("blank_train")]), seed), chamber("test")
     found = scores(model, concatenate([test, *map(chamber, ("blank_test", "unknown", "mixtures"))]))
     rates = ("named", "misnamed", "missed", "share_unknown", "false_alarm_rate", "unseen_flagged")
-    yield from ((key, {"share": found[key]}) for key in (*rates, "mixtures_flagged", "calibration_error"))
+    yield from (
+        (key, {"share": found[key]})
+        for key in (*rates, "mixtures_named", "mixtures_unknown", "calibration_error")
+    )
     cold = replace(test, values=2 * np.median(test.values, axis=1, keepdims=True) - test.values)
     yield from ((f"mirrored, {key}", {"share": scores(model, cold)[key]}) for key in ("named", "misnamed"))
 

@@ -17,7 +17,8 @@ from ssae_jax.configs.base import CHOICES, RANGES, defaults
 from ssae_jax.errors import InputError
 
 PACKAGED = ("ftir", "ftir_paper", "ftir_study", "enose", "enose_uci", "enose_paper")
-OF_ONE_RUN = ("train", "test", "background", "unlabelled", "metadata", "skip_bad_rows")
+PATHS = ("data.train", "data.test", "data.background", "data.unlabelled")  # each one text, or a tuple of them
+OF_ONE_RUN = (*PATHS, "data.metadata", "data.skip_bad_rows", "workdir")
 
 
 def load(name: str | Path, overrides: Sequence[str] = ()) -> ConfigDict:
@@ -44,6 +45,8 @@ def changed(config: ConfigDict, changes: dict[str, Any]) -> ConfigDict:
     config = ConfigDict(config.to_dict())
     for key, value in changes.items():
         require_known(key)
+        if key in PATHS and isinstance(value, str | tuple):
+            del config.data[key.removeprefix("data.")]  # and with it its type
         try:
             config.update_from_flattened_dict({key: value})
         except TypeError:
@@ -69,8 +72,7 @@ def override(config: ConfigDict, arguments: Sequence[str]) -> ConfigDict:
 
 def method_of(config: ConfigDict) -> ConfigDict:
     """`config` less the files of this run, which a model should neither reveal nor hand on."""
-    blank = {f"data.{name}": type(config.data[name])() for name in OF_ONE_RUN}
-    return changed(config, blank | {"workdir": ""})
+    return changed(config, {key: attrgetter(key)(defaults()) for key in OF_ONE_RUN})
 
 
 def require_known(key: str) -> None:

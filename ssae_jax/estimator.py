@@ -22,6 +22,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ssae_jax import config as configs
 from ssae_jax.configs.base import defaults
+from ssae_jax.data.background import as_background
+from ssae_jax.data.classes import assign
 from ssae_jax.data.in_memory import (
     as_text,
     headers_of,
@@ -34,7 +36,7 @@ from ssae_jax.data.in_memory import (
     typed_classes,
 )
 from ssae_jax.data.merge import merge
-from ssae_jax.data.options import Notes
+from ssae_jax.data.options import Notes, Options
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical, concatenate
 from ssae_jax.drift.calibrate import calibrate
 from ssae_jax.drift.monitor import drifted
@@ -119,11 +121,13 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             samples, labels=labels, groups=samples.groups if groups is None else as_text(groups)
         )
         config = self._settings(samples, label)
-        parts = [in_range(config, merge([samples], Notes()))]
-        for text, name, rows in ((NONE, "background", background), ("", "unlabelled", unlabelled)):
-            if rows is not None and len(rows):
-                part = in_layout(rows, name, headers, parts[0].layout)
-                parts.append(replace(part, labels=np.full(len(part), text, object)))
+        training = in_range(config, merge([samples], Notes()))
+        parts = [training]
+        if background is not None and len(background):
+            air = in_layout(background, "background", headers, training.layout)
+            parts.append(as_background(assign(air, Options(usual_label=config.data.label)), training))
+        if unlabelled is not None and len(unlabelled):
+            parts.append(in_layout(unlabelled, "unlabelled", headers, training.layout))
         model = fit_samples(config, concatenate(parts))
         # With these in its record, a model takes the same arrays and gives the same classes after loading.
         python = {"headers": headers, "classes": {name: typed[name] for name in model.classes}}

@@ -1,31 +1,17 @@
 """The command line: flags in, one call out. Nothing heavy is imported until a command is chosen."""
 
 import gc
-import logging
 import os
 from argparse import Namespace
 from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-import platformdirs
 from absl import app, flags
 
 from ssae_jax.commands.flags import parse
+from ssae_jax.commands.process import prepare_process
 from ssae_jax.errors import InputError
-
-
-def prepare_process() -> None:
-    """Plain log lines on stderr, and compiled programs kept between runs. The library sets neither."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(message)s"))
-    log = logging.getLogger("ssae_jax")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
-    logging.getLogger().setLevel(logging.CRITICAL)
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(platformdirs.user_cache_path("ssae_jax") / "jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 @cache

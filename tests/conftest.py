@@ -26,7 +26,8 @@ def data_folder():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Commands started by tests share compiled programs with each other, and not with the user."""
+    """Commands started by tests share a cache with each other, and not with the user."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["JAX_COMPILATION_CACHE_DIR"] = str(tmp_path_factory.mktemp("compiled"))
 
 

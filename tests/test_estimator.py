@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -193,3 +194,27 @@ def test_the_class_column_is_refused_as_a_feature(batches):
     table = batches[0][0].assign(gas=np.arange(300) % 2)
     with pytest.raises(InputError, match="class column 'gas'"):
         quick().fit(table, table.gas)
+
+
+def test_an_array_without_wavenumbers_is_still_judged_as_spectra(chamber, caplog):
+    gases = ["acetone", "ammonia"]
+    lab, later = (chamber(gases, (0.03, 0.1), seed, mode="absorbance") for seed in (0, 1))
+    model = SSAEClassifier("ftir", {"train.epochs": 10, "train.members": 1}).fit(lab.values, lab.labels)
+    width = lab.values.shape[1]
+    broken = [np.zeros(width), np.full(width, 6.0), np.random.default_rng(0).normal(4, 1e-4, width)]
+    assert model.identify(np.array(broken)).label.tolist() == ["unknown"] * 3
+    with caplog.at_level("WARNING", "ssae_jax"):
+        model.identify(later.values)
+        assert "calibration is due" not in caplog.text
+        model.identify(np.roll(later.values, 4, axis=1))
+    assert "calibration is due" in caplog.text
+
+
+def test_the_estimator_refuses_a_url_and_gas_as_background(chamber, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lab = chamber(["acetone", "ammonia"], (0.1,), 0)
+    with pytest.raises(ValueError, match="background: row 1 is given as clean air, and repeats"):
+        SSAEClassifier("ftir").fit(lab.values, lab.labels, background=lab.values[lab.labels == "ammonia"])
+    with pytest.raises(ValueError, match="cannot be written to a URL"):
+        SSAEClassifier.load(Path(__file__).parent / "model/format-1/enose").save(Path("gs://bucket/run"))
+    assert not list(tmp_path.iterdir())

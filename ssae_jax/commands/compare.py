@@ -13,17 +13,18 @@ from ssae_jax import config as configs
 from ssae_jax.commands.datasets import experiment_data
 from ssae_jax.commands.inputs import run_config
 from ssae_jax.commands.progress import Progress
+from ssae_jax.data.files import title
 from ssae_jax.data.samples import Samples
 from ssae_jax.data.write import write_csv
 from ssae_jax.errors import InputError
 from ssae_jax.model.rows import class_codes, numbered
-from ssae_jax.model.workdir import CHECKPOINT, building, fresh
+from ssae_jax.model.workdir import STUDY, building, checkpoints, fresh
 from ssae_jax.report.comparison import comparison_page
 from ssae_jax.report.text import describe_comparison
 from ssae_jax.study.compare import MODELS, Contest, tabulate
 from ssae_jax.study.networks import study_name
 from ssae_jax.study.search import Problem, Settings, search
-from ssae_jax.study.storage import Ledger
+from ssae_jax.study.storage import own
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ def prepare(config: ConfigDict, training: Samples, test: Samples) -> tuple[Conte
     classes, rows = numbered(training)
     truth = class_codes(test.labels, classes)
     if (truth < 0).all():
-        raise InputError(f"{config.data.test}: no row is of a class in the training data")
+        raise InputError(f"{title(config.data.test)}: no row is of a class in the training data")
     if left := np.sum(truth < 0) + np.sum(rows.labels < 0):
         log.info("Left out %d rows without a trained class, which the paper's protocol has no use for", left)
     paper, ours = config, configs.load("ftir")
@@ -73,7 +74,6 @@ def prepare(config: ConfigDict, training: Samples, test: Samples) -> tuple[Conte
 
 def solve(contest: Contest, folder: Path, name: str, seed: int, problem: Problem) -> Settings:
     study = f"{study_name(contest.paper, contest.rows)}-{name}-{seed}"
-    ledger = Ledger.in_file(folder / CHECKPOINT / "study.db", study)
-    return search(
-        ledger, problem, contest.paper.compare.trials, seed, Progress(f"{name}, seed {seed}", "trial")
-    )
+    progress = Progress(f"{name}, seed {seed}", "trial")
+    with own(checkpoints(folder) / STUDY, study) as ledger:
+        return search(ledger, problem, contest.paper.compare.trials, seed, progress)

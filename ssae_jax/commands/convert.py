@@ -4,15 +4,15 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ssae_jax.commands.inputs import reading_options
-from ssae_jax.commands.outputs import output_path
+from ssae_jax.commands.outputs import Output
 from ssae_jax.data.columns import find
 from ssae_jax.data.frames import moving_average
 from ssae_jax.data.read import read
-from ssae_jax.data.write import to_table, write_csv
+from ssae_jax.data.write import to_table
 
 
 def main(args: Namespace) -> None:
-    out = output_path(args)
+    out = Output(args)
     samples = read(args.data, reading_options(args))
     if args.average:
         samples = moving_average(samples, args.average)
@@ -20,4 +20,4 @@ def main(args: Namespace) -> None:
         metadata = samples.metadata.copy()
         metadata.insert(0, "source", samples.source)
         samples = replace(samples, metadata=metadata)
-    write_csv(to_table(samples), out)
+    out.write(to_table(samples))

@@ -7,6 +7,7 @@ from ml_collections import ConfigDict
 
 from ssae_jax.commands.inputs import config_options, read_test, read_training
 from ssae_jax.data import uci
+from ssae_jax.data.files import places, title
 from ssae_jax.data.gases import built_in
 from ssae_jax.data.read import read
 from ssae_jax.data.samples import Samples
@@ -40,7 +41,10 @@ def experiment_data(config: ConfigDict) -> list[Samples]:
 
 
 def uci_batches(config: ConfigDict) -> list[Samples]:
-    options, (first, *later) = config_options(config), uci.batches(config.data.train)
+    folder, *others = places(config.data.train)
+    if others:
+        raise InputError("--data must be the one folder of the batches; for other files, add --test")
+    options, (first, *later) = config_options(config), uci.batches(str(folder))
     training = read(first, options)
     return [training, *(read(path, options, training.layout) for path in later)]
 
@@ -52,6 +56,6 @@ def own_data(config: ConfigDict) -> list[Samples]:
         return [samples, read_test(config.data.test, options, samples.layout, config.data.label)]
     held = (threshold_folds(numbered(samples)[1], HELD_OUT, config.seed) == 0) & (samples.labels != "")
     if not held.any():
-        raise InputError(f"{config.data.train}: too few rows to hold some out; give --test")
+        raise InputError(f"{title(config.data.train)}: too few rows to hold some out; give --test")
     log.info("No --test: %d rows of %d are held out to score on", held.sum(), len(samples))
     return [samples[~held], samples[held]]

@@ -6,13 +6,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ssae_jax.commands.inputs import column, read_as, read_test, reading_options
-from ssae_jax.data.samples import NONE, Samples, concatenate
+from ssae_jax.commands.inputs import column, read_beside, read_test, reading_options
+from ssae_jax.commands.outputs import refuse_input
+from ssae_jax.data.background import as_clean_air
+from ssae_jax.data.files import title
+from ssae_jax.data.samples import Samples, concatenate
+from ssae_jax.data.write import local
 from ssae_jax.errors import InputError
 from ssae_jax.model.model import Model
 from ssae_jax.model.predict import predict
 from ssae_jax.model.store import load
-from ssae_jax.model.workdir import PRODUCTS
 from ssae_jax.report.text import describe_scores
 from ssae_jax.study.metrics import score
 
@@ -21,19 +24,24 @@ DOSES = ("amount", "dose", "concentration")  # the report's breakdown, where --b
 
 
 def main(args: Namespace) -> None:
-    model, options = load(args.model), reading_options(args)
+    model, options, report = load(args.model), reading_options(args), args.report and local(args.report)
+    if report:
+        refuse_input(report, args, "--report")
     samples = read_test(args.data, options, model.layout, model.config.data.label)
     if args.background:
-        samples = concatenate([samples, read_as(NONE, args.background, options, model.layout)])
+        air = read_beside(args.background, options, model.layout, options.label or model.config.data.label)
+        samples = concatenate([samples, as_clean_air(air, model.classes)])
     by = column(samples, args.by)
     if args.by and by is None:
-        raise InputError(f"{args.data}: no column {args.by!r} for --by; it has {', '.join(samples.metadata)}")
+        raise InputError(
+            f"{title(args.data)}: no column {args.by!r} for --by; it has {', '.join(samples.metadata)}"
+        )
     prediction = predict(model, samples.values)
     scores = score(model.classes, samples.labels, prediction, {args.by: by} if by is not None else {})
-    if args.report:
+    if report:
         by_dose = next(({name: own} for name in DOSES if (own := column(samples, name)) is not None), {})
         write_report(
-            args,
+            report,
             model,
             samples,
             scores if args.by else score(model.classes, samples.labels, prediction, by_dose),
@@ -41,12 +49,9 @@ def main(args: Namespace) -> None:
     print(json.dumps(scores, indent=1) if args.json else describe_scores(model, scores))
 
 
-def write_report(args: Namespace, model: Model, samples: Samples, scores: dict[str, Any]) -> None:
+def write_report(path: Path, model: Model, samples: Samples, scores: dict[str, Any]) -> None:
     from ssae_jax.report.pages import evaluation_page  # slow to import, and most evaluations do without
 
-    path = Path(args.report)
-    if any(path.resolve().is_relative_to(Path(args.model, name).resolve()) for name in PRODUCTS):
-        raise InputError(f"{path}: is part of the model folder; choose another --report")
     figures = path.parent / f"{path.stem}-figures"
     evaluation_page(model, samples, scores).write(path, figures)
     log.info("Saved the report as %s, and its figures in %s", path, figures)

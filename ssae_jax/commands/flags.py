@@ -1,7 +1,8 @@
 """The commands and their flags. A flag that is not given is `None`, and the config's default holds."""
 
 import argparse
-from itertools import pairwise
+import os
+from collections import Counter
 from typing import Any, NamedTuple, NoReturn
 
 from absl.flags import argparse_flags
@@ -21,6 +22,15 @@ def value(metavar: str, help: str, **more: Any) -> dict[str, Any]:
     return {"metavar": metavar, "help": help, **more}
 
 
+def path(metavar: str, help: str, **more: Any) -> dict[str, Any]:
+    """A shell leaves the `~` of `--flag=~/name` as it is."""
+    return value(metavar, help, type=os.path.expanduser, **more)
+
+
+def paths(help: str) -> dict[str, Any]:
+    return path("PATH", f"{help}; may be repeated", action="append")
+
+
 def listing(metavar: str, help: str) -> dict[str, Any]:
     return value(metavar, f"{help}; separate several with commas", type=names, action="extend")
 
@@ -30,33 +40,33 @@ def switch(help: str) -> dict[str, Any]:
 
 
 FLAGS = {
-    "config": value(
+    "config": path(
         "NAME", "ftir, enose, enose_uci, ftir_paper, enose_paper, a config file or a model folder"
     ),
-    "model": value("FOLDER", "a model folder"),
-    "data": value("PATH", "a file, a folder or a quoted glob"),
-    "test": value("PATH", "labelled data to score on"),
-    "background": value("PATH", "clean air, whose right answer is `none`"),
-    "unlabelled": value("PATH", "further rows, which train the reconstruction only"),
+    "model": path("FOLDER", "a model folder"),
+    "data": paths("a file, a folder or a quoted glob"),
+    "test": paths("labelled data to score on"),
+    "background": paths("clean air, whose right answer is `none`"),
+    "unlabelled": paths("further rows, which train the reconstruction only"),
     "label": value("COLUMN", "the class column; a file in a sub-folder takes the folder's name"),
     "group": value("COLUMN", "the column whose rows belong together; validation never splits a group"),
     "ignore": listing("COLUMNS", "columns that are not features"),
     "keep": listing("COLUMNS", "features that look like an index, a time or a dose"),
-    "metadata": value("FILE", "a table of classes and groups, joined by file name"),
+    "metadata": path("FILE", "a table of classes and groups, joined by file name"),
     "recordings": switch("each file is a sensor recording of one exposure"),
     "ambient": switch("use the recordings' temperature, humidity and such as features"),
     "skip-bad-rows": switch("list faulty rows and go on without them"),
-    "workdir": value("FOLDER", "where the result goes; by default a fresh folder under runs/"),
-    "overwrite": switch("replace an existing --workdir"),
-    "out": value("FILE", "the CSV file to write; without it the table goes to standard output"),
+    "workdir": path("FOLDER", "where the result goes; by default a fresh folder under runs/"),
+    "overwrite": switch("replace an existing --workdir or --out"),
+    "out": path("FILE", "the CSV file to write; without it the table goes to standard output"),
     "by": value("COLUMN", "also give the recall for each value of this column, such as the dose"),
     "json": switch("print the scores as JSON"),
-    "report": value("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
-    "labels": value("FILE", "the table from `suggest`, with its label column filled in"),
+    "report": path("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
+    "labels": path("FILE", "the table from `suggest`, with its label column filled in"),
     "new-class": listing("NAMES", "gases in --labels that the model is to learn"),
     "count": value("N", "how many rows to ask for (default: 10)", type=positive, default=10),
     "average": value("N", "the moving average over N frames of each group", type=positive),
-    "references": value("FOLDER", "reference spectra; without them, a built-in table of nine gases"),
+    "references": path("FOLDER", "reference spectra; without them, a built-in table of nine gases"),
     "mode": {
         "choices": ("standoff", "absorbance"),
         "help": "a stand-off instrument (the default) or a gas cell",
@@ -89,7 +99,7 @@ COMMANDS = {
     "predict": Command(
         "say which gas each sample shows",
         "--model=runs/jan --data='today/*.spc' --out=today.csv",
-        f"*model *data out {READING}",
+        f"*model *data out overwrite {READING}",
     ),
     "calibrate": Command(
         "adapt a model to drifted data, with a few labels or none",
@@ -99,17 +109,17 @@ COMMANDS = {
     "suggest": Command(
         "pick the rows that are most worth labelling",
         "--model=runs/jan --data=june.csv --count=10 --out=picks.csv",
-        f"*model *data count out {READING}",
+        f"*model *data count out overwrite {READING}",
     ),
     "convert": Command(
         "show what is read from some files, as one table",
         "--data=spectra/ --out=table.csv",
-        f"*data out average {COLUMNS}",
+        f"*data out overwrite average {COLUMNS}",
     ),
     "simulate": Command(
         "make a training table from reference spectra",
         "--references=library/ --mode=absorbance --out=simulated.csv",
-        "references mode out config",
+        "references mode out overwrite config",
     ),
     "search": Command(
         "find the network's sizes and rates by Bayesian search, and train the best",
@@ -128,6 +138,7 @@ COMMANDS = {
     ),
 }
 FIXED = ("evaluate", "predict", "suggest", "convert")  # nothing in a config could change their results
+OVERRIDES = ("--config.", "--noconfig.")
 SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
 
 
@@ -161,17 +172,31 @@ def build_parser() -> Parser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    """The flags in `argv`. Those that change the config are left as they are, in `overrides`."""
+    """The flags in `argv`. Those that change the config are in `overrides`, each as one word."""
     parser, words = build_parser(), argv[1:] or ["--help"]
     if words[0].startswith("-") and words[0] not in ("-h", "--help"):
         words = ["experiment", *words]
+    words = with_values(words)
     args, overrides = parser.parse_known_args(words)
-    for previous, word in pairwise(["", *overrides]):
-        setting = word.startswith(("--config.", "--noconfig.")) and args.command not in FIXED
-        if setting or (previous.startswith("--") and "=" not in previous and not word.startswith("--")):
-            continue
-        hint = "" if word.startswith("-") else "; put a glob in quotes"
-        parser.prog += f" {args.command}"
-        parser.error(f"{args.command} does not take {word.partition('=')[0]}{hint}")
+    parser.prog += f" {args.command}"
+    for word in overrides:
+        if not word.startswith(OVERRIDES) or args.command in FIXED:
+            hint = "" if word.startswith("-") else "; put a glob in quotes, and give a switch no value"
+            parser.error(f"{args.command} does not take {word.partition('=')[0]}{hint}")
+    given = (word.partition("=")[0].replace("--noconfig.", "--config.") for word in words)
+    for flag, times in Counter(given).items():
+        if times > 1 and flag.startswith("--") and "action" not in FLAGS.get(flag[2:], {}):
+            parser.error(f"{flag} takes one value, and is given {times} times")
     args.overrides = overrides
     return args
+
+
+def with_values(words: list[str]) -> list[str]:
+    """`--config.x value` as `--config.x=value`. Apart, a switch would be set whatever its value."""
+    joined: list[str] = []
+    for word in words:
+        if joined and joined[-1].startswith(OVERRIDES) and "=" not in joined[-1] and word[:1] != "-":
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

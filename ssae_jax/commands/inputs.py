@@ -7,9 +7,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ssae_jax import config as configs
+from ssae_jax.data.background import as_background
 from ssae_jax.data.columns import find
+from ssae_jax.data.files import Data, title
 from ssae_jax.data.read import Options, read
-from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
+from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.errors import InputError
 from ssae_jax.model.preparation import in_range
 
@@ -27,7 +29,11 @@ def run_config(args: Namespace, default: str = "") -> ConfigDict:
     """The config of `--config`, with its overrides, and with the flags in the place of their defaults."""
     config = configs.load(args.config or default, args.overrides)
     flags = {f"data.{name}": value for name, value in given(args, list(config.data)).items()}
-    flags |= {"data.train": args.data, "workdir": args.workdir, "simulate.mode": args.mode}
+    flags |= {
+        "data.train": configs.with_tuples(args.data),
+        "workdir": args.workdir,
+        "simulate.mode": args.mode,
+    }
     return configs.changed(config, {key: value for key, value in flags.items() if value is not None})
 
 
@@ -41,12 +47,13 @@ def column(samples: Samples, name: str) -> np.ndarray | None:
     return None if found is None else samples.metadata[found].str.strip().to_numpy(object)
 
 
-def read_as(label: str, path: str, options: Options, layout: Layout) -> Samples:
-    """Rows that all take one `label`. Their groups, if they have any, are not those of other files."""
-    samples = read(path, replace(options, label="", group="", metadata="", ignore=(), keep=()), layout)
+def read_beside(data: Data, options: Options, layout: Layout, usual_label: str) -> Samples:
+    """Rows that need no label. Their groups, if they have any, are not those of other files."""
+    own = replace(options, label="", group="", metadata="", ignore=(), keep=(), usual_label=usual_label)
+    samples = read(data, own, layout)
     groups = column(samples, options.group)
-    groups = samples.groups if groups is None else np.where(groups == "", "", f"{path}:" + groups)
-    return replace(samples, labels=np.full(len(samples), label, object), groups=groups)
+    groups = samples.groups if groups is None else np.where(groups == "", "", f"{title(data)}:" + groups)
+    return replace(samples, groups=groups)
 
 
 def read_training(config: ConfigDict) -> Samples:
@@ -54,16 +61,20 @@ def read_training(config: ConfigDict) -> Samples:
     if not config.data.train:
         raise InputError("--data must name the training data")
     options = config_options(config)
-    parts = [in_range(config, read(config.data.train, options))]
-    for label, path in ((NONE, config.data.background), ("", config.data.unlabelled)):
-        if path:
-            parts.append(read_as(label, path, options, parts[0].layout))
+    training = in_range(config, read(config.data.train, options))
+    parts = [training]
+    if config.data.background:
+        air = read_beside(config.data.background, options, training.layout, options.label)
+        parts.append(as_background(air, training))
+    if config.data.unlabelled:
+        more = read_beside(config.data.unlabelled, options, training.layout, options.label)
+        parts.append(replace(more, labels=np.full(len(more), "", object)))
     return concatenate(parts)
 
 
-def read_test(path: str, options: Options, layout: Layout, usual_label: str = "") -> Samples:
+def read_test(data: Data, options: Options, layout: Layout, usual_label: str = "") -> Samples:
     """Labelled rows to score on. Without `options.label`, the column `usual_label` serves if it is there."""
-    samples = read(path, replace(options, group="", ignore=(), keep=(), usual_label=usual_label), layout)
+    samples = read(data, replace(options, group="", ignore=(), keep=(), usual_label=usual_label), layout)
     if (samples.labels == "").all():
-        raise InputError(f"{path}: no labels to score against; --label names their column")
+        raise InputError(f"{title(data)}: no labels to score against; --label names their column")
     return samples

@@ -1,23 +1,82 @@
-"""Where a command's table goes."""
+"""Where a command's table goes. It replaces only an earlier table of the same command."""
 
+import hashlib
+import io
+import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+import platformdirs
+
+from ssae_jax.data import containers, formats
 from ssae_jax.data.files import Files
+from ssae_jax.data.write import checksum, local, write_csv
 from ssae_jax.errors import InputError
+from ssae_jax.model import manifest
+
+NOT_CSV = {*containers.SUFFIXES, *formats.SUFFIXES, ".tsv", ".json", ".html", ".pdf", ".gz", ".zip"}
 
 
-def output_path(args: Namespace) -> Path | None:
-    """`--out`, which may not be one of the command's inputs. `None` stands for standard output."""
-    if not args.out:
-        return None
-    out = Path(args.out)
-    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs(args)):
-        raise InputError(f"{out}: is an input of this command; choose another --out")
-    return out
+class Output:
+    """`--out`, checked before the work begins. `is_earlier` knows the command's tables from anywhere."""
+
+    def __init__(self, args: Namespace, is_earlier: Callable[[Path], bool] = lambda path: False) -> None:
+        self.command, self.path = args.command, local(args.out) if args.out else None
+        if not (out := self.path):
+            return
+        refuse_input(out, args, "--out")
+        if out.suffix.lower() in NOT_CSV:
+            raise InputError(f"{out}: tables are written as CSV; use --out={out.with_suffix('.csv')}")
+        if (
+            out.is_file()
+            and out.stat().st_size
+            and not (args.overwrite or self.has_receipt(out) or is_earlier(out))
+        ):
+            raise InputError(
+                f"{out}: exists, and is not as `ssae {self.command}` wrote it, so it would be lost; "
+                "choose another --out, or pass --overwrite"
+            )
+
+    def write(self, tables: pd.DataFrame | Iterable[pd.DataFrame]) -> None:
+        if not self.path and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as in a file
+        write_csv(tables, self.path)
+        if self.path and self.path.is_file():
+            with suppress(OSError):  # the worst that comes of it is a refusal next time
+                receipt(self.path).parent.mkdir(parents=True, exist_ok=True)
+                receipt(self.path).write_text(self.note(self.path))
+
+    def has_receipt(self, path: Path) -> bool:
+        """A table of samples looks like the user's own, so what was written is noted in the cache folder."""
+        return receipt(path).is_file() and receipt(path).read_text() == self.note(path)
+
+    def note(self, path: Path) -> str:
+        return f"{self.command} {checksum(path)}"
 
 
-def inputs(args: Namespace) -> list[Path]:
-    named = [Path(path) for path in (args.metadata, args.config) if path]
-    found = [Files.find(path).paths for path in (args.data, args.references) if path]
-    return named + [path for paths in found for path in paths]
+def receipt(path: Path) -> Path:
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()
+    return platformdirs.user_cache_path("ssae_jax") / "written" / name
+
+
+def refuse_input(out: Path, args: Namespace, flag: str) -> None:
+    """No flag lets a command write over what it reads, or over any part of its model."""
+    if not out.is_file():
+        return
+    named = [Path(path) for path in (args.metadata, args.config, args.model) if path]
+    inputs = [*named, *(folder / name for folder in named for name in manifest.listed(folder))]
+    for data in filter(None, (args.data, args.background, args.references)):
+        inputs += Files.find(data).paths
+    if any(path.is_file() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is an input of this command, or part of its model; choose another {flag}")
+
+
+def earlier_table(path: Path, columns: list[str]) -> pd.DataFrame | None:
+    """The first `columns` of a CSV file, as text, if it begins with those."""
+    with suppress(ValueError):
+        if list(pd.read_csv(path, nrows=0))[: len(columns)] == columns:
+            return pd.read_csv(path, usecols=columns, dtype=str, keep_default_na=False)
+    return None

@@ -4,15 +4,15 @@ import logging
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ssae_jax.commands.inputs import reading_options
-from ssae_jax.commands.outputs import output_path
+from ssae_jax.commands.outputs import Output, earlier_table
 from ssae_jax.data.read import read_chunks
 from ssae_jax.data.samples import NONE, UNKNOWN
-from ssae_jax.data.write import write_csv
 from ssae_jax.drift.monitor import WATCHED, drifted
 from ssae_jax.model.model import Model
 from ssae_jax.model.predict import answer_table, predict
@@ -23,7 +23,16 @@ log = logging.getLogger(__name__)
 
 
 def main(args: Namespace) -> None:
-    write_csv(answers(load(args.model), args), output_path(args))
+    Output(args, is_answers).write(answers(load(args.model), args))
+
+
+def is_answers(path: Path) -> bool:
+    """Whether this is a table of answers in which nobody has corrected a label."""
+    table = earlier_table(path, ["source", "row", "label", "nearest", "confidence", "distance"])
+    if table is None:
+        return False
+    named = (table.label == table.nearest) | table.label.str.contains("+", regex=False)
+    return (named | table.label.isin([NONE, UNKNOWN])).all()
 
 
 def answers(model: Model, args: Namespace) -> Iterator[pd.DataFrame]:

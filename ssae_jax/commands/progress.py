@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from ssae_jax.model.checkpoint import Checkpoints
 from ssae_jax.model.training import State
-from ssae_jax.model.workdir import CHECKPOINT
+from ssae_jax.model.workdir import checkpoints
 
 log = logging.getLogger(__name__)
 LINES = 5  # in a log, for a whole task
@@ -40,7 +40,7 @@ class Training(Checkpoints):
 
     def __init__(self, config: ConfigDict, folder: Path) -> None:
         super().__init__(
-            folder / CHECKPOINT, config.train.checkpoint_seconds, repr((config.network, config.loss))
+            checkpoints(folder), config.train.checkpoint_seconds, repr((config.network, config.loss))
         )
         self.progress = Progress("Training", "step")
 

@@ -11,13 +11,14 @@ from ssae_jax import config as configs
 from ssae_jax.commands.inputs import read_training, run_config
 from ssae_jax.commands.progress import Progress
 from ssae_jax.commands.train import train_and_save
-from ssae_jax.data.samples import Samples
+from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.data.write import write_csv
-from ssae_jax.model.rows import numbered
-from ssae_jax.model.workdir import CHECKPOINT, Taken, building, fresh, refuse_existing
+from ssae_jax.model.blanks import with_clean_blanks
+from ssae_jax.model.rows import Rows, numbered
+from ssae_jax.model.workdir import STUDY, Taken, building, checkpoints, fresh, refuse_existing
 from ssae_jax.study.networks import CrossValidation, study_name
 from ssae_jax.study.search import search, trial_table
-from ssae_jax.study.storage import Ledger, shared
+from ssae_jax.study.storage import Ledger, own, shared
 
 log = logging.getLogger(__name__)
 
@@ -25,19 +26,19 @@ log = logging.getLogger(__name__)
 def main(args: Namespace) -> None:
     optuna.logging.set_verbosity(optuna.logging.CRITICAL)
     config = run_config(args)
-    workdir = Path(config.workdir or fresh("search"))
+    workdir = config.workdir or fresh("search")
     refuse_existing(workdir, args.overwrite)
     samples = read_training(config)
-    name = args.study or study_name(config, numbered(samples)[1])
+    rows = numbered(with_clean_blanks(config, samples))[1]
+    name = args.study or study_name(config, rows)
     if not args.storage:
         log.info("Searching in %s; after a kill, the same command with that --workdir goes on", workdir)
-        with building(workdir, args.overwrite) as folder:
-            ledger = Ledger.in_file(folder / CHECKPOINT / "study.db", name)
-            save(folder, find_best(ledger, config, samples), samples, ledger)
+        with building(workdir, args.overwrite) as folder, own(checkpoints(folder) / STUDY, name) as ledger:
+            save(folder, find_best(ledger, config, samples.layout, rows), samples, ledger)
     else:
         log.info("Joining the study %s", name)
         with shared(args.storage, name, config.search.heartbeat_seconds) as ledger:
-            best = find_best(ledger, config, samples)
+            best = find_best(ledger, config, samples.layout, rows)
             try:
                 with building(workdir, args.overwrite) as folder:
                     save(folder, best, samples, ledger)
@@ -47,10 +48,9 @@ def main(args: Namespace) -> None:
     log.info("Saved the model in %s; --config=%s trains with its settings", workdir, workdir)
 
 
-def find_best(ledger: Ledger, config: ConfigDict, samples: Samples) -> ConfigDict:
-    rows = numbered(samples)[1]
+def find_best(ledger: Ledger, config: ConfigDict, layout: Layout, rows: Rows) -> ConfigDict:
     ledger.dedicate(study_name(config, rows))
-    problem = CrossValidation.of(config, samples.layout, rows).problem()
+    problem = CrossValidation.of(config, layout, rows).problem()
     best = search(ledger, problem, config.search.trials, config.seed, Progress("Searching", "trial"))
     log.info("Best: %s", ", ".join(f"{key}={value:.4g}" for key, value in best.items()))
     return configs.changed(config, best)

@@ -5,22 +5,22 @@ from argparse import Namespace
 from dataclasses import replace
 
 from ssae_jax.commands.inputs import run_config
-from ssae_jax.commands.outputs import output_path
+from ssae_jax.commands.outputs import Output
 from ssae_jax.data.gases import built_in
 from ssae_jax.data.levels import apparent_unit
 from ssae_jax.data.references import load_references
 from ssae_jax.data.simulator import Settings, simulate
-from ssae_jax.data.write import to_table, write_csv
+from ssae_jax.data.write import to_table
 
 log = logging.getLogger(__name__)
 
 
 def main(args: Namespace) -> None:
-    config, out = run_config(args, default="ftir"), output_path(args)
+    config, out = run_config(args, default="ftir"), Output(args)
     settings = Settings(**config.simulate)
     library = load_references(args.references, settings) if args.references else built_in(settings)
     samples = simulate(library, settings, settings.doses, config.seed)
     if apparent_unit(samples.values) == samples.layout.unit:  # then the table needs no column to say so
         samples = replace(samples, layout=replace(samples.layout, unit=""))
-    write_csv(to_table(samples), out)
+    out.write(to_table(samples))
     log.info("Simulated %s spectra of %d gases and of clean air", f"{len(samples):,}", len(library.gases))

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -23,20 +24,51 @@ TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".dpt", ".prn", ".asc",
 NOT_DATA = re.compile(r"(?i)[.~]|__macosx|thumbs\.db|(read_?me|licen[cs]e|copying|changelog|sha\d+sums)\b")
 
 
+Data = str | Path | Sequence[str]  # files, folders and globs
+
+
+def places(data: Data) -> Sequence[str | Path]:
+    return [data] if isinstance(data, str | Path) else data
+
+
+def title(data: Data) -> str:
+    """`data` in a message."""
+    return ", ".join(map(str, places(data)))
+
+
 @dataclass(frozen=True)
 class Files:
-    paths: list[Path]
-    root: Path | None  # the folder that was searched; None for a file that was named
+    roots: dict[Path, Path | None]  # for each file, the folder that was searched; None if it was named
     strays: list[Path]
     foreign: dict[str, list[str]] = field(default_factory=dict)  # the strays in each format that is not read
 
+    @cached_property
+    def paths(self) -> list[Path]:
+        return list(self.roots)
+
     @classmethod
-    def find(cls, data: str | Path, index: str = "") -> Self:
+    def find(cls, data: Data, index: str = "") -> Self:
+        """The files of each place in turn. One that an earlier place holds too is read once."""
+        found = cls({}, [])
+        seen: set[Path] = set()
+        for place in places(data):
+            part = cls.at(place, index)
+            found.roots.update(
+                {path: root for path, root in part.roots.items() if path.resolve() not in seen}
+            )
+            seen.update(path.resolve() for path in part.roots)
+            found.strays.extend(part.strays)
+            for kind, names in part.foreign.items():
+                found.foreign.setdefault(kind, []).extend(names)
+        return found
+
+    @classmethod
+    def at(cls, data: str | Path, index: str) -> Self:
         path = Path(data).expanduser()
         if not str(data):
             raise InputError("--data is empty: name a file, a folder or a glob")
         if path.is_file():
-            return cls([path], None, [])
+            return cls({path: None}, [])
         if path.exists() and not path.is_dir():
             raise InputError(f"{data}: is not a regular file; save the data first")
         if path.is_dir():
@@ -60,11 +92,11 @@ class Files:
             names = [f"{listed(names, 3)} ({kind}, which is not read)" for kind, names in foreign.items()]
             names = names or [listed(file.name for file in found)]
             raise InputError(f"{data}: holds no data files" + f", only {', '.join(names)}" * bool(found))
-        return cls(data_files, root, sorted(set(found) - set(data_files)), foreign)
+        return cls(dict.fromkeys(data_files, root), sorted(set(found) - set(data_files)), foreign)
 
     def folder(self, path: Path) -> str:
         """The sub-folder that `path` lies in, or ""."""
-        parts = path.relative_to(self.root).parts if self.root else ()
+        parts = path.relative_to(root).parts if (root := self.roots[path]) else ()
         return parts[0] if len(parts) > 1 else ""
 
     @cached_property

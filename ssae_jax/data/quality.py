@@ -3,7 +3,6 @@
 import numpy as np
 
 from ssae_jax.data.resample import resample
-from ssae_jax.data.samples import Layout
 from ssae_jax.data.units import FULL_SCALE
 
 CLIPPED = 0.2  # the share of points at the instrument's limit from which a spectrum is useless
@@ -12,11 +11,8 @@ CARBON_DIOXIDE = ((630, 710), (2270, 2400))  # in every room
 FAINTEST = {"absorbance": 0.02, "transmittance": 0.04, "percent": 4.0, "kelvin": 0.3}  # of the strong bands
 
 
-def unusable(values: np.ndarray, layout: Layout) -> np.ndarray:
-    """For each row, whether it is a spectrum that is flat or largely saturated."""
-    if not layout.axis:
-        return np.zeros(len(values), dtype=bool)
-    unit = layout.unit or layout.looks
+def unusable(values: np.ndarray, unit: str) -> np.ndarray:
+    """For each spectrum, whether it is flat or largely saturated."""
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
     margin = 1e-7 * np.maximum(np.abs(low), np.abs(high))
     # A baseline may be perfectly level; only the side to which bands point can saturate.

@@ -9,7 +9,7 @@ import numpy as np
 from ssae_jax.data import bosch, classes, columns, formats, libsvm, recordings, shape, spectra, tables
 from ssae_jax.data.conform import conform
 from ssae_jax.data.features import without_bookkeeping
-from ssae_jax.data.files import Files, Index
+from ssae_jax.data.files import Data, Files, Index, title
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.merge import merge
 from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
@@ -22,19 +22,19 @@ __all__ = ["Options", "read", "read_chunks"]
 CHUNK = 400_000  # values that `read_chunks` gathers from small files
 
 
-def read(data: str | Path, options: Options | None = None, layout: Layout | None = None) -> Samples:
+def read(data: Data, options: Options | None = None, layout: Layout | None = None) -> Samples:
     """All of `data`, in a model's `layout` or else in its own."""
     reading = Reading(data, options or Options(), layout)
     parts, size = [], 0
     for part in reading.parts():
         parts.append(part)
-        check_size(data, size := size + part.values.size, "values in memory")
+        check_size(reading.data, size := size + part.values.size, "values in memory")
     samples = reading.finish(concatenate(parts) if layout else reading.join(parts))
     reading.summary.say(samples.layout)
     return samples
 
 
-def read_chunks(data: str | Path, options: Options, layout: Layout) -> Iterator[Samples]:
+def read_chunks(data: Data, options: Options, layout: Layout) -> Iterator[Samples]:
     """`data` in a model's `layout`, in order, a few megabytes at a time."""
     reading = Reading(data, options, layout)
     parts, size = [], 0
@@ -51,12 +51,12 @@ def read_chunks(data: str | Path, options: Options, layout: Layout) -> Iterator[
 class Reading:
     """One pass over the files of `data`."""
 
-    def __init__(self, data: str | Path, options: Options, layout: Layout | None) -> None:
-        self.data, self.options, self.layout = data, options, layout
+    def __init__(self, data: Data, options: Options, layout: Layout | None) -> None:
+        self.data, self.options, self.layout = title(data), options, layout
         self.files = Files.find(data, options.metadata)
         self.index = Index(options.metadata, self.files) if options.metadata else None
         self.notes = Notes(options.skip_bad_rows)
-        self.summary = Summary(data, options, strays=list(self.files.strays))
+        self.summary = Summary(self.data, options, strays=list(self.files.strays))
         self.libsvm = libsvm.Reader(self.files.paths, layout, self.notes)
         self.recipe = layout if layout and layout.channels else None
         self.spellings: tuple[dict[str, str], dict[str, str]] = ({}, {})

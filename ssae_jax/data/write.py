@@ -1,6 +1,7 @@
 """Files that we write: whole or not at all, and with users' text kept as text."""
 
 import csv
+import hashlib
 import os
 import re
 import shutil
@@ -22,6 +23,7 @@ from ssae_jax.errors import InputError
 # A spreadsheet runs a cell that starts like this, unless it is a plain number. Text that already has
 # apostrophes in front gets one more, so that reading can always take exactly one away.
 FORMULA = r"(?![+-](?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?\Z)(?='*(?:\s*[=+@-]|\t))"
+REPORT = "ssae_jax report"  # near the start of every file that a later report may replace
 
 
 def guard(cell: object) -> object:
@@ -33,6 +35,28 @@ def guard(cell: object) -> object:
 
 def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and re.match(FORMULA, cell[1:]) else cell
+
+
+def local(path: str | Path) -> Path:
+    """A place to write to. Taken for a path, a URL would become a local folder with a name like `gs:`."""
+    if url := re.match(r"([A-Za-z][A-Za-z\d+.-]+):[/\\]", str(path)):
+        raise InputError(
+            f"{url[1]}://…: results cannot be written to a URL; name a local path and copy it afterwards, "
+            "or mount the bucket as a folder"
+        )
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises for a name like ~draft)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_report(path: Path) -> bool:
+    """Whether a report wrote this file. A figure that somebody copied or renamed is theirs."""
+    mark = f">{REPORT}: {path.stem}<" if path.suffix == ".svg" else f'content="{REPORT}"'
+    with path.open("rb") as file:
+        return mark.encode(errors="replace") in file.read(2000)
 
 
 @contextmanager

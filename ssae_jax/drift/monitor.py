@@ -20,7 +20,7 @@ def drifted(model: Model, values: np.ndarray) -> str:
     if len(values) < FEWEST:
         return ""
     values = values[np.random.default_rng(0).permutation(len(values))[:WATCHED]]
-    if model.layout.axis:
+    if model.takes_spectra:
         unknown = predict(model, values).label == UNKNOWN
         due = unknown.mean() > UNKNOWNS or spectra_ratio(model, values) > DUE
     else:

@@ -10,6 +10,7 @@ import jax
 from ssae_jax.model.losses import Examples
 from ssae_jax.model.store import digest, load_arrays, save_arrays
 from ssae_jax.model.training import Job, State, Watcher
+from ssae_jax.model.workdir import STATES
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,6 @@ class Checkpoints(Watcher):
             return
         newest = self.folder / f"{self.fingerprint}-{done}"
         save_arrays(newest, {f"a{i}": leaf for i, leaf in enumerate(jax.tree.leaves(state))})
-        for older in set(self.folder.iterdir()) - {newest}:
+        for older in set(self.folder.glob(STATES)) - {newest}:
             shutil.rmtree(older)
         self.saved = time.monotonic()

@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 
 from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.errors import InputError
+from ssae_jax.model.blanks import check_classes_show, with_clean_blanks
 from ssae_jax.model.devices import pick
 from ssae_jax.model.front import Front
 from ssae_jax.model.jobs import batch_shape, build_job, build_loss, padded
@@ -26,8 +27,10 @@ DIVERGED = 10  # a loss that ends this many times higher than it began
 
 def fit_samples(config: ConfigDict, samples: Samples, watcher: Watcher | None = None) -> Model:
     """Train on `samples`. Rows labelled `none` are clean air; rows without a label train the decoder."""
-    classes, rows = numbered(samples)
-    model = fit(config, samples.layout, classes, rows, watcher=watcher)
+    classes, rows = numbered(with_clean_blanks(config, samples))
+    front = FRONTS[config.front].fit(config, samples.layout, rows)
+    check_classes_show(front, classes, rows)
+    model = fit(config, samples.layout, classes, rows, front, watcher=watcher)
     origin = {
         "step": "train",
         "time": datetime.now(UTC).isoformat(timespec="seconds"),

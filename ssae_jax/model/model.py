@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from ml_collections import ConfigDict
 
+from ssae_jax.data.levels import apparent_unit
 from ssae_jax.data.samples import Layout
 from ssae_jax.model.devices import compiled
 from ssae_jax.model.front import Front
@@ -43,6 +44,17 @@ class Model:
     @cached_property
     def network(self) -> SSAE:
         return build_network(self.config, len(self.classes))
+
+    @property
+    def takes_spectra(self) -> bool:
+        """An array of spectra may have come without its wavenumbers."""
+        return bool(self.layout.axis) or isinstance(self.front, Spectra | MinMax)
+
+    @cached_property
+    def spectral_unit(self) -> str:
+        return (
+            self.layout.unit or self.layout.looks if self.layout.axis else apparent_unit(self.memory.values)
+        )
 
     @cached_property
     def device_weights(self) -> Weights:

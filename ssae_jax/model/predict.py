@@ -48,7 +48,9 @@ def predict_chunk(model: Model, values: np.ndarray) -> Prediction:
     novelty = np.zeros(len(values))
     if evidence.novelty is not None:
         novelty = np.broadcast_to(evidence.novelty, logits.shape)[rows, nearest]
-    useless = unusable(values, model.layout) | np.isnan(novelty)
+    useless = np.isnan(novelty)
+    if model.takes_spectra:
+        useless |= unusable(values, model.spectral_unit)
     novelty[useless] = np.inf
     # A row that strays further than its class ever did is that much weaker evidence for it.
     odds = np.exp((logits - logits.max(axis=1, keepdims=True)) / np.clip(novelty, 1, STRANGEST)[:, None] ** 2)

@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
+import re
 from dataclasses import asdict, is_dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -14,11 +17,17 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from ssae_jax import config as configs
 from ssae_jax.data.samples import Layout
 from ssae_jax.errors import InputError
+from ssae_jax.model.devices import pick
 from ssae_jax.model.latent import ClassStatistics
+from ssae_jax.model.manifest import checksums
 from ssae_jax.model.model import FRONTS, Model
+from ssae_jax.model.network import weight_shapes
 from ssae_jax.model.rows import Rows
+from ssae_jax.model.workdir import restore
 
 FORMAT = 1
+ARRAYS = "arrays/**/*"
+EDITED = "undo that, and to change a setting or a name, train a new model"
 
 
 def digest(tree: Any) -> str:
@@ -29,15 +38,18 @@ def digest(tree: Any) -> str:
     return checksum.hexdigest()
 
 
-def checksums(folder: Path) -> dict[str, str]:
-    files = sorted(path for path in (folder / "arrays").rglob("*") if path.is_file())
-    return {
-        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
-    }
+def seal(content: Any) -> str:
+    """A checksum of JSON's content, which its layout and line ends do not change."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def save_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
-    ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
+    try:
+        ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
+    except ValueError as error:  # as tensorstore reports a fault of the disk
+        code = re.search(r"os_error_code='(\d+)", str(error))
+        cause = os.strerror(int(code[1])) if code else str(error).partition("\n")[0][:120]
+        raise OSError(int(code[1]) if code else 0, cause, str(folder)) from error
     (folder / "commit_success.txt").write_text("")  # orbax puts the path there, and models are shared
 
 
@@ -64,17 +76,20 @@ def write_model(model: Model, folder: Path) -> None:
         "classes": model.classes,
         "temperature": model.temperature,
         "ancestry": model.ancestry,
-        "checksums": checksums(folder),
+        "checksums": checksums(folder, ARRAYS),
         "empty": empty,
         "layout": asdict(model.layout),
     }
-    for name, content in (("config.json", model.config.to_dict()), ("model.json", description)):
+    texts = {"config.json": model.config.to_dict(), "model.json": description}
+    description["seals"] = {name: seal(content) for name, content in texts.items()}
+    for name, content in texts.items():
         (folder / name).write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
 def load(path: str | Path) -> Model:
     """The model in a model folder."""
-    folder = Path(path)
+    folder = Path(path).expanduser()
+    restore(folder)
     if not (folder / "model.json").is_file():
         cause = "it holds no model.json" if folder.exists() else "it does not exist"
         raise InputError(f"{folder}: not a model folder: {cause}")
@@ -82,7 +97,7 @@ def load(path: str | Path) -> Model:
         return read_model(folder)
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         cause = str(error).partition("\n")[0][:120]
         raise InputError(
             f"{folder}: the model folder is damaged ({type(error).__name__}: {cause})"
@@ -93,12 +108,17 @@ def read_model(folder: Path) -> Model:
     description = json.loads((folder / "model.json").read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder}: saved in format {description['format']} by a newer ssae_jax; upgrade")
-    for name, _ in description["checksums"].items() - checksums(folder).items():
+    seals = description.pop("seals", {})
+    texts = {"config.json": json.loads((folder / "config.json").read_bytes()), "model.json": description}
+    for name in seals:
+        if seal(texts[name]) != seals[name]:
+            raise InputError(f"{folder}: its {name} was edited; {EDITED}")
+    for name, _ in description["checksums"].items() - checksums(folder, ARRAYS).items():
         raise InputError(f"{folder}: the model folder is damaged ({name} is missing or has changed)")
     config, arrays = configs.load(folder / "config.json"), load_arrays(folder / "arrays")
     arrays |= {name: np.zeros(shape) for name, shape in description["empty"].items()}
     tree = unflatten_dict(arrays, sep=".")
-    return Model(
+    model = Model(
         config,
         Layout(**configs.with_tuples(description["layout"])),
         tuple(description["classes"]),
@@ -109,6 +129,24 @@ def read_model(folder: Path) -> Model:
         Rows(**tree["memory"]),
         tree["losses"],
         tuple(description["ancestry"]),
+    )
+    if not seals and not fits_its_arrays(model, tree.get("front", {})):
+        raise InputError(
+            f"{folder}: its config.json or model.json was edited, and does not fit the arrays; {EDITED}"
+        )
+    return model
+
+
+def fits_its_arrays(model: Model, front: dict[str, Any]) -> bool:
+    """All that can be checked in a folder that was saved without seals."""
+    inputs = model.front.inspect(model.memory.values[:1]).inputs
+    shapes = partial(jax.tree.map, np.shape)
+    return (
+        front.keys() == get_type_hints(type(model.front)).keys()
+        and shapes(weight_shapes(model.network, inputs.shape[1])) == shapes(pick(model.weights, 0))
+        and len(model.layout.columns) == model.memory.values.shape[1]
+        and model.temperature >= 1
+        and "step" in model.ancestry[0]
     )
 
 

@@ -1,28 +1,32 @@
-"""Result folders that appear whole or not at all."""
+"""Result folders that appear whole or not at all, and replace nothing but an earlier result.
 
+A run works in `<workdir>.partial`, where it makes these entries and touches no others.
+"""
+
+import logging
+import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from secrets import token_hex
 
 from filelock import FileLock, Timeout
 
+from ssae_jax.data.write import local
 from ssae_jax.errors import InputError
+from ssae_jax.model import manifest
 
-MARKS = ("model.json", "comparison.csv")  # by which a folder is known to be ours
-PRODUCTS = (
-    "arrays",
-    "figures",
-    "config.json",
-    "report.html",
-    "scores.json",
-    "trials.csv",
-    "by_class.csv",
-    *MARKS,
-)
-CHECKPOINT = "checkpoint"
+log = logging.getLogger(__name__)
+
+MARK, LOCK = "unfinished-ssae-run", "ssae.lock"
+RESULT = "ssae-result"  # the folder that is being built
+PREVIOUS = "ssae-previous"  # the one that it replaces, for a moment
+CHECKPOINT = "checkpoint"  # outlives a failure, so that the same command can go on
+STUDY = "study.db"  # in CHECKPOINT
+STATES = "[0-9a-f]" * 16 + "-[0-9]*"  # in CHECKPOINT, the states of a fit
 
 
 class Taken(InputError):
@@ -33,14 +37,22 @@ def fresh(name: str) -> Path:
     return Path("runs", f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}")
 
 
-def sibling(folder: Path, suffix: str) -> Path:
-    return folder.with_name(f"{folder.name}.{suffix}")
+def partial_of(folder: Path) -> Path:
+    return Path(f"{folder.resolve()}.partial")
 
 
-def refuse_existing(folder: Path, overwrite: bool) -> None:
+def checkpoints(result: Path) -> Path:
+    """Where the run that builds `result` keeps what it needs to go on after a kill."""
+    return result.with_name(CHECKPOINT)
+
+
+def refuse_existing(workdir: str | Path, overwrite: bool) -> None:
+    folder = local(workdir)
+    if os.path.ismount(folder):
+        raise InputError(f"{folder}: a mount point cannot be replaced; choose a --workdir inside it")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not any((folder / mark).exists() for mark in MARKS):
+    if not manifest.listed(folder):
         raise InputError(f"{folder}: exists and is not a result folder; choose another --workdir")
     if not overwrite:
         raise Taken(f"{folder}: exists; choose another --workdir, or pass --overwrite")
@@ -48,57 +60,87 @@ def refuse_existing(folder: Path, overwrite: bool) -> None:
 
 @contextmanager
 def building(workdir: str | Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield `<workdir>.partial`, and rename it to `workdir` if the block succeeds.
+    """Yield an empty folder, which becomes `workdir` if the block succeeds."""
+    folder = local(workdir).resolve()
+    with claimed(folder) as partial:
+        refuse_existing(workdir, overwrite)
+        (partial / RESULT).mkdir()
+        yield partial / RESULT
+        manifest.write(partial / RESULT)
+        if folder.exists():
+            folder.rename(partial / PREVIOUS)
+        (partial / RESULT).rename(folder)
+        shutil.rmtree(partial / CHECKPOINT, ignore_errors=True)
 
-    A failure removes it, unless it holds a checkpoint from which the same command can go on.
-    """
-    folder = Path(workdir).resolve()
-    partial = sibling(folder, "partial")
-    with alone(folder):
-        refuse_existing(Path(workdir), overwrite)
-        partial.mkdir(exist_ok=True)
-        try:
-            remove(partial, PRODUCTS)
-            yield partial
-        except BaseException:
-            if not (partial / CHECKPOINT).exists():
-                shutil.rmtree(partial)
-            raise
-        remove(partial, (CHECKPOINT,))
-        publish(partial, folder)
+
+def restore(folder: Path) -> None:
+    """Make `folder` whole, if a run was killed while it replaced it."""
+    if (partial_of(folder) / PREVIOUS).exists():
+        with suppress(Taken), claimed(folder.resolve()):
+            log.warning("%s: restored after a run that was cut off", folder)
 
 
 @contextmanager
-def alone(folder: Path) -> Iterator[None]:
-    """Keep other runs away from `folder`."""
-    path = sibling(folder, "partial.lock")
+def claimed(folder: Path) -> Iterator[Path]:
+    """The `.partial` beside `folder`, kept from other runs and tidied before and after."""
+    partial = partial_of(folder)
+    if partial.exists() and not is_ours(partial):
+        raise InputError(f"{partial}: is in the way, and not from ssae; move it, or choose another --workdir")
+    partial.mkdir(parents=True, exist_ok=True)
+    (partial / MARK).touch()
     try:
-        lock = FileLock(path, timeout=0).acquire()
+        lock = FileLock(partial / LOCK, timeout=0).acquire()
     except Timeout:
         raise Taken(f"{folder}: another run is writing it") from None
     try:
         with lock:
-            yield
+            tidy(partial, folder)
+            try:
+                yield partial
+            finally:
+                tidy(partial, folder)
     finally:
-        path.unlink(missing_ok=True)
+        (partial / LOCK).unlink(missing_ok=True)
+        if [path.name for path in partial.iterdir()] == [MARK]:
+            shutil.rmtree(partial)
 
 
-def remove(folder: Path, names: tuple[str, ...]) -> None:
-    for path in (folder / name for name in names):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+def is_ours(partial: Path) -> bool:
+    """A run of format 1 left no mark, but only its checkpoints."""
+    if not partial.is_dir():
+        return False
+    saved = [*(partial / CHECKPOINT).glob(STUDY), *(partial / CHECKPOINT).glob(STATES)]
+    return (partial / MARK).exists() or bool(saved) or not any(partial.iterdir())
 
 
-def publish(partial: Path, folder: Path) -> None:
-    """Put `partial` in the place of `folder`. Files that the user kept there stay."""
-    if not folder.exists():
-        partial.rename(folder)
-        return
-    previous = folder.rename(sibling(folder, f"previous-{token_hex(2)}"))
-    partial.rename(folder)
-    for path in previous.iterdir():
-        if path.name not in PRODUCTS and not (folder / path.name).exists():
-            path.rename(folder / path.name)
-    shutil.rmtree(previous)
+def tidy(partial: Path, folder: Path) -> None:
+    """Finish or undo a replacement, wherever it stopped, and drop a result that was not published."""
+    result, previous = partial / RESULT, partial / PREVIOUS
+    if previous.exists() and result.exists():
+        previous.rename(folder)
+    elif previous.exists():
+        hand_over(previous, folder, manifest.unchanged(previous))
+        previous.rename(result)
+    if result.exists():
+        shutil.rmtree(result)
+    with suppress(OSError):
+        (partial / CHECKPOINT).rmdir()
+
+
+def hand_over(old: Path, new: Path, ours: set[Path]) -> None:
+    """Move all that is not `ours` from `old` to `new`. What is in a new file's way is renamed."""
+    for path in sorted(set(old.iterdir()) - ours):
+        target = new / path.name
+        if any(path in own.parents for own in ours) or is_folder(path) and is_folder(target):
+            hand_over(path, target, ours)
+            continue
+        if os.path.lexists(target):
+            names = (target.with_stem(f"{target.stem}-kept-{number}") for number in count(1))
+            target = next(name for name in names if not os.path.lexists(name))
+            log.warning("%s was not as ssae wrote it, and is kept as %s", path.name, target)
+        new.mkdir(parents=True, exist_ok=True)
+        path.rename(target)
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

@@ -13,12 +13,11 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ssae_jax.data.write import atomic
+from ssae_jax.data.write import REPORT, atomic, is_report
 from ssae_jax.errors import InputError
 from ssae_jax.report.canvas import styled, to_svg
 
 log = logging.getLogger(__name__)
-MARK = "ssae_jax report"  # near the start of every file that a later report may replace
 CODE = re.compile(r"`((?:ssae |--)[-\w =]+|none|unknown|raw|ftir)`")  # any other backtick is the user's
 
 
@@ -48,7 +47,7 @@ class Page(NamedTuple):
         contents[path] = self.html(drawn).encode(errors="replace")
         for file in contents:
             require_free(file)
-        stale = [file for file in folder.glob("*.svg") if file not in contents and is_ours(file)]
+        stale = [file for file in folder.glob("*.svg") if file not in contents and is_report(file)]
         for file, content in contents.items():
             with atomic(file) as draft:
                 draft.write_bytes(content)
@@ -59,7 +58,7 @@ class Page(NamedTuple):
         source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
         return jinja2.Template(source, autoescape=True, trim_blocks=True).render(
             self._asdict(),
-            mark=MARK,
+            mark=REPORT,
             time=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
             images={name: base64.b64encode(svg).decode() for name, svg in drawn.items()},
             cell=cell,
@@ -72,7 +71,7 @@ def draw(section: Section) -> bytes | None:
         return None
     try:
         with styled():
-            return to_svg(section.draw(), f"{MARK}: {section.name}")
+            return to_svg(section.draw(), f"{REPORT}: {section.name}")
     except (ValueError, ArithmeticError) as error:  # a degenerate figure must not cost the user a model
         log.warning("The figure %r could not be drawn (%s)", section.title, error)
         return None
@@ -86,13 +85,6 @@ def cell(value: object) -> str:
     )
 
 
-def is_ours(path: Path) -> bool:
-    """Whether a report wrote this file. A figure that somebody copied or renamed is theirs."""
-    mark = f">{MARK}: {path.stem}<" if path.suffix == ".svg" else f'content="{MARK}"'
-    with path.open("rb") as file:
-        return mark.encode(errors="replace") in file.read(2000)
-
-
 def require_free(path: Path) -> None:
-    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_ours(path))):
+    if path.exists() and not (path.is_file() and (not path.stat().st_size or is_report(path))):
         raise InputError(f"{path}: exists and is not part of a report; choose another --report")

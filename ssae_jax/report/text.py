@@ -15,7 +15,8 @@ RATES = {
     "share_unknown": "Trained gases called unknown",
     "false_alarm_rate": "False alarms on clean air",
     "unseen_flagged": "Other gases called unknown",
-    "mixtures_flagged": "Mixtures named or called unknown",
+    "mixtures_named": "Mixtures named rightly",
+    "mixtures_unknown": "Mixtures called unknown",
 }
 
 

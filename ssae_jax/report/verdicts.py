@@ -17,7 +17,8 @@ WEAK = 0.9  # the F1 below which the weakest class is named
 OTHERS = {
     "false_alarm_rate": "On clean air it raised a false alarm for {} of the rows.",
     "unseen_flagged": "Of the rows of gases that it never saw, it called {} `unknown`.",
-    "mixtures_flagged": "Of the mixtures, it named {} rightly or called them `unknown`.",
+    "mixtures_named": "Of the mixtures, it named {} rightly.",
+    "mixtures_unknown": "It called {} of them `unknown`.",
 }
 
 

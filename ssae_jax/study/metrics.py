@@ -53,6 +53,8 @@ def score(
         "share_unknown": share(prediction.label == UNKNOWN, known),
         "false_alarm_rate": share(prediction.label != NONE, clean),
         "unseen_flagged": share(outcome == "right", unseen),
+        "mixtures_named": share(outcome == "right", mixed),
+        "mixtures_unknown": share(outcome == UNKNOWN, mixed),
         "mixtures_flagged": share(np.isin(outcome, ("right", UNKNOWN)), mixed),
         "answers": {
             kind: {name: int(np.sum(outcome[kinds == kind] == name)) for name in OUTCOMES}

@@ -1,19 +1,22 @@
 """Where a search keeps its trials: a file of its own, or a database that workers share."""
 
 import re
+import sqlite3
 import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import optuna
 from optuna.exceptions import ExperimentalWarning, StorageInternalError
 from optuna.storages import RDBStorage
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import IntegrityError, OperationalError, ProgrammingError, SQLAlchemyError
+from sqlalchemy.pool import QueuePool
 
 from ssae_jax.errors import InputError
 
@@ -37,7 +40,9 @@ class Ledger:
     def in_file(cls, path: Path, name: str) -> "Ledger":
         """A study with one worker. Whatever runs in it was cut off, and is run again."""
         path.parent.mkdir(exist_ok=True)
-        ledger = cls(RDBStorage(f"sqlite:///{quote(str(path))}"), name)
+        # Not in the URL: the versions of SQLAlchemy disagree on how a path is quoted there.
+        engine = {"creator": partial(sqlite3.connect, path, check_same_thread=False), "poolclass": QueuePool}
+        ledger = cls(RDBStorage("sqlite://", engine_kwargs=engine), name)
         for trial in ledger.study.get_trials(states=[TrialState.RUNNING]):
             ledger.study.tell(trial.number, state=TrialState.FAIL)
             retry(ledger.study, trial)
@@ -91,6 +96,19 @@ class Ledger:
             yield
         finally:
             stop.set()
+
+
+@contextmanager
+def own(path: Path, name: str) -> Iterator[Ledger]:
+    """A study in a file, which is closed when the block ends."""
+    try:
+        ledger = Ledger.in_file(path, name)
+        try:
+            yield ledger
+        finally:
+            ledger.storage.engine.dispose()
+    except (SQLAlchemyError, StorageInternalError) as error:
+        raise InputError(f"{path}: {str(error.__cause__ or error).splitlines()[0]}") from error
 
 
 @contextmanager

@@ -14,39 +14,12 @@ from sklearn.metrics import f1_score
 
 from ssae_jax import config as configs
 from ssae_jax.commands.flags import COMMANDS
-from ssae_jax.data.write import to_table
-from ssae_jax.model.fit import fit_samples
 from ssae_jax.model.predict import predict
 from ssae_jax.model.store import load, write_model
 
 ROOT = Path(__file__).parents[2]
 GASES = ["acetone", "ammonia", "ethanol"]
 QUICK = ["--config.train.epochs=20", "--config.train.members=2", "--config.train.learning_rate=0.005"]
-
-
-@pytest.fixture(scope="module")
-def lab(chamber):
-    return chamber(GASES, (0.03, 0.1), 0)
-
-
-@pytest.fixture(scope="module")
-def model(lab):
-    return fit_samples(configs.load("ftir", [*QUICK, "--config.data.label=gas"]), lab)
-
-
-@pytest.fixture(autouse=True)
-def faint(tmp_path, chamber, lab, model):
-    """Lays out lab.csv, air.csv, faint.csv and the model jan."""
-    faint = chamber(GASES, (0.003, 0.01), 1)
-    for name, samples in (
-        ("lab", lab[lab.labels != "none"]),
-        ("air", lab[lab.labels == "none"]),
-        ("faint", faint),
-    ):
-        to_table(samples).to_csv(tmp_path / f"{name}.csv", index=False)
-    (tmp_path / "jan").mkdir()
-    write_model(model, tmp_path / "jan")
-    return faint
 
 
 def test_train_then_predict_from_a_moved_folder(ssae, faint):
@@ -112,13 +85,27 @@ def test_the_class_column_of_training_is_read_as_if_it_were_named(ssae, model):
         ("evaluate --model=jan --data=faint.csv --by=dose", "faint.csv: no column 'dose'"),
         ("predict --model=. --data=faint.csv --out=out.csv", "not a model folder"),
         ("predict --model=jan --data=*.csv --out=lab.csv", "lab.csv: is an input"),
+        ("predict --model=jan --data=faint.csv --out=jan/model.json --overwrite", "part of its model"),
+        ("predict --model=jan --data=faint.csv --data=air.csv --out=air.csv --overwrite", "is an input"),
+        ("evaluate --model=jan --data=faint.csv --report=jan/config.json", "part of its model"),
+        ("convert --data=faint.csv --out=jan/config.json", "written as CSV"),
+        ("convert --data=faint.csv --out=a.XLSX", "use --out=a.csv"),
+        ("predict --model=jan --data=faint.csv --out=lab.csv", "would be lost"),
+        ("suggest --model=jan --data=faint.csv --out=lab.csv", "would be lost"),
+        ("convert --data=faint.csv --out=lab.csv", "would be lost"),
+        ("simulate --out=lab.csv", "would be lost"),
+        ("train --config=ftir --data=lab.csv --workdir=gs://bucket/run", "cannot be written to a URL"),
+        ("search --config=ftir --data=lab.csv --config.workdir=s3://bucket/run", "to a URL"),
+        ("calibrate --model=jan --data=faint.csv --workdir=gs://bucket/run", "to a URL"),
+        ("predict --model=jan --data=faint.csv --out=gs://bucket/a.csv", "to a URL"),
+        ("evaluate --model=jan --data=faint.csv --report=https://localhost/a.html", "to a URL"),
+        ("train --config=ftir --data=lab.csv --background=faint.csv", "row 1 is given as clean air"),
+        ("evaluate --model=jan --data=faint.csv --background=lab.csv", "is labelled 'acetone'"),
+        ("train --config=ftir --data=lab.csv --noconfig.spectra.snv false", "false"),
         ("simulate --references=jan --out=out.csv", "jan: not a folder of JCAMP-DX files"),
     ],
 )
-def test_bad_input_gets_one_line_and_changes_nothing(ssae, line, cause):
-    def files():
-        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-
+def test_bad_input_gets_one_line_and_changes_nothing(ssae, files, line, cause):
     before, error = files(), ssae(*line.split()).error
     assert cause in error and "\n" not in error
     assert files() == before and not list(Path().rglob("*.partial*"))

@@ -1,11 +1,14 @@
 """Model folders that a release saved keep their answers. All were trained on simulated data."""
 
+import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from ssae_jax.errors import InputError
 from ssae_jax.model.store import FORMAT, load, write_model
 
 HERE = Path(__file__).parent
@@ -38,3 +41,24 @@ def test_a_model_folder_does_not_tell_where_it_was_made(tmp_path):
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert [path for path in files if bytes(tmp_path) in path.read_bytes()] == []
     assert np.array_equal(load(tmp_path).memory.values, model.memory.values)
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("config.json", lambda config: config["network"].update(hidden=5)),
+        ("config.json", lambda config: config["network"].update(batch_norm=True)),
+        ("config.json", lambda config: config.update(front="minmax")),
+        ("config.json", lambda config: config.update(front="spectra")),
+        ("model.json", lambda model: model["classes"].pop()),
+        ("model.json", lambda model: model["layout"]["names"].pop()),
+        ("model.json", lambda model: model.update(temperature="warm")),
+        ("model.json", lambda model: model.update(ancestry=[])),
+    ],
+)
+def test_an_edit_that_does_not_fit_a_released_models_arrays_is_refused(tmp_path, name, edit):
+    folder = shutil.copytree(HERE / "format-1" / "enose", tmp_path / "jan")
+    edit(content := json.loads((folder / name).read_text()))
+    (folder / name).write_text(json.dumps(content))
+    with pytest.raises(InputError, match="edited|damaged"):
+        load(folder)

@@ -53,6 +53,7 @@ def test_each_kind_of_row_is_scored_by_its_own_right_answer():
         "mixtures_flagged",
     )
     assert [scores[key] for key in rates] == [0.5, 0.25, 0.25, 0.25, 0.25, 0.5, 0.5]
+    assert (scores["mixtures_named"], scores["mixtures_unknown"]) == (0.5, 0)
     assert scores["unseen_flagged"] == pytest.approx(1 / 3)
     assert list(scores["by"]["amount"].items()) == [
         ("2", {"rows": 2, "recall": 0.5, "named": 0}),

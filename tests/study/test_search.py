@@ -211,3 +211,14 @@ def test_on_an_accelerator_all_trials_share_one_program(samples, tmp_path, monke
     assert len(traces) == 1
     last = ledger.study.trials[-1]
     assert problem.losses([last.params]) == pytest.approx([last.value], rel=0.01)
+
+
+def test_a_search_ends_well_if_its_last_fit_keeps_checkpoints(samples, ssae, tmp_path):
+    pacing = [
+        "--config.search.trials=1",
+        "--config.train.epoch_steps=60",
+        "--config.train.checkpoint_seconds=0",
+    ]
+    assert not ssae("search", *QUICK, *pacing, "--workdir=my runs/a%20b?").error
+    assert [path.name for path in (tmp_path / "my runs").iterdir()] == ["a%20b?"]
+    assert len(pd.read_csv("my runs/a%20b?/trials.csv")) == 1
