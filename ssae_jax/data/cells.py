@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,10 @@ from ssae_jax.data.write import unguard
 
 MISSING = re.compile(r"(?i)|nan|n/a|(?-i:NA|na)|null|\?|-+|#[A-Z/0]+[!?]?(?<=[!?A])")
 OVERFLOW = re.compile(r"(?i)[+-]?(nan|inf|ovf)")  # what a logger writes when a sensor gives no reading
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # or three decimals
+BLANKED = re.compile(r"(?i)#?-?nan|-?1[.,]#(qnan|ind)0*")  # a point that was taken out of a spectrum
+COMMENT = re.compile(r"#|//|%\s|;\s+[^\W\d]|```|sep=")
+NEGATIVE = re.compile(r"\s*(?:\(\s*([\d.,][^()]*)\)|[−–]\s?([\d.,].*)|([\d.,]+)-)\s*")  # (8.5), –8.5, 8.5-
+THOUSANDS = re.compile(r"[(+−–-]?[1-9]\d{0,2}[.,]\d{3}[)-]?")  # or three decimals
 GROUPED = re.compile(r"[+-]?\d{1,3}(?:([., '\xa0\u202f])\d{3})+(?!\1)[.,]\d+")  # 1,234.5 or 1.234,5
 
 
@@ -28,6 +32,14 @@ def text(cell: Any) -> str:
     )
 
 
+def is_comment(row: Row) -> bool:
+    """Whether a row starts as a comment does, which a sample called `#1` does too."""
+    first = str(row.cells[0]).strip()
+    if not COMMENT.match(first) or MISSING.fullmatch(first) or BLANKED.fullmatch(first):
+        return False
+    return not (re.fullmatch("###+", first) and any(row.cells[1:]))  # a number too wide for its cell
+
+
 def any_number(cell: Any) -> float:
     """The cell's number, with a decimal point or comma, or NaN."""
     try:
@@ -35,7 +47,11 @@ def any_number(cell: Any) -> float:
             cell.replace(",", ".").replace("_", "!").replace("−", "-") if isinstance(cell, str) else cell
         )
     except (ValueError, TypeError):
-        grouped = isinstance(cell, str) and GROUPED.fullmatch(cell.strip())
+        if not isinstance(cell, str):
+            return math.nan
+        if negative := NEGATIVE.fullmatch(cell):
+            return -any_number("".join(negative.groups("")))
+        grouped = GROUPED.fullmatch(cell.strip())
         return any_number(cell.replace(grouped[1], "")) if grouped else math.nan
     return value if math.isfinite(value) else math.nan
 
@@ -56,7 +72,7 @@ def decimal_mark(cells: list[Any]) -> str:
     )
 
 
-def to_numbers(cells: list[Any], decimal: str) -> np.ndarray:
+def to_numbers(cells: Sequence[Any], decimal: str) -> np.ndarray:
     """`number` of each cell, quickly where all are plain."""
     try:
         plain = cells

@@ -25,7 +25,7 @@ AMBIENT = re.compile(
 
 def key(name: str) -> str:
     """The form in which column names are matched: `S1 Mean`, `s1_mean` and `s1_mean:` are one."""
-    return re.sub(r"[\s_]+", " ", canonical(name)).strip(" :")
+    return re.sub(r"[\s_]+", " ", canonical(name)).strip(" :").removeprefix("c#")  # Orange's flag
 
 
 def find(name: str, names: Iterable[str]) -> str | None:

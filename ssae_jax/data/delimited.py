@@ -6,34 +6,29 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from ssae_jax.data.cells import Row
+import chardet
+
+from ssae_jax.data import monitor
+from ssae_jax.data.cells import COMMENT, Row
 from ssae_jax.data.limits import LIMITS, check_size
 from ssae_jax.errors import InputError
 
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+JUDGED = 1 << 24  # the bytes of a file that its encoding is judged on
 SPACED = re.compile(r"\s*(\w+ +)?([+-]?\d[\d.,eE+-]*(?<!,) +)+[+-]?\d[\d.,eE+-]*\s*")
 
 
-def encoding(path: Path) -> str:
-    """Judged on the first stretch of the file that is not plain ASCII."""
-    with path.open("rb") as file:
-        while (block := file.read(1 << 20)) and block.isascii():
-            pass
-        if not block:
-            return "utf_8"
-        block += b"" if b"\0" in block else file.readline(1 << 20)
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(block, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252, nor a format that is known")
-    return match.encoding
-
-
 def lines(path: Path) -> Iterator[str]:
-    with path.open(encoding=encoding(path), errors="replace") as file:
+    with path.open("rb") as file:
+        start = file.read(JUDGED).rstrip(b"\0\x1a")  # loggers and DOS programs pad the end of a file
+    encoding = chardet.detect(start, max_bytes=JUDGED, include_encodings=ENCODINGS)["encoding"]
+    del start
+    if not encoding:
+        raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252, nor a format that is known")
+    with path.open(encoding=encoding, errors="replace") as file:
         while line := file.readline(LIMITS["characters in a line"] + 1):
             check_size(path, len(line), "characters in a line")
-            yield line.lstrip("\ufeff").replace("\x1a", "")  # DOS programs end a file with 0x1A
+            yield line.lstrip("\ufeff").replace("\x1a", "")
 
 
 def separator(head: list[str]) -> str:
@@ -41,6 +36,7 @@ def separator(head: list[str]) -> str:
     from clevercsv import Sniffer
 
     filled = [line[:100_000] for line in head if line.strip(" ,;\t\n")]
+    filled = [line for line in filled if not COMMENT.match(line)] or filled
     count = min(30, 2 + 8000 // max(map(len, filled), default=1))
     sample = filled if len(filled) <= count else filled[len(filled) // 2 :][:count]
     if 2 * sum(
@@ -58,9 +54,16 @@ def text_rows(path: Path) -> Iterator[Row]:
         head += more
     if not any(line.strip(" ,;\t\n") for line in head):
         return
-    mark, stream = separator(head), chain(head, stream)
-    if mark == " ":
+    stream = chain(head, stream)
+    if monitor.has_pairs(head):
+        yield from monitor.pair_rows(path, stream)
+        return
+    stamped = monitor.is_stamped(head)
+    mark = separator(list(map(monitor.unstamped, head)) if stamped else head)
+    if mark == " ":  # which makes columns of a clock and its arrow
         stream = (line.replace("\t", " ").strip() + "\n" for line in stream)
+    elif stamped:
+        stream = map(monitor.unstamped, stream)
     reader = csv.reader(stream, delimiter=mark, skipinitialspace=True)
     line = 1
     try:

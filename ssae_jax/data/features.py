@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssae_jax.data import cells, columns, shape, units
+from ssae_jax.data import cells, channels, columns, shape, stated, units
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes, Options, listed
 from ssae_jax.data.samples import Layout, Samples, canonical
@@ -33,8 +33,9 @@ def choose(
 ) -> Choice:
     """`names` are the header's, or f1, f2 … where the table is not `named`. Its data begins at `start`."""
     taken = {columns.key(name) for name in (options.label, options.group, *options.ignore) if name}
+    taken |= set(map(columns.key, head.aside or ())) - set(map(columns.key, options.keep))
     free = [place for place, name in enumerate(names) if columns.key(name) not in taken]
-    if layout and layout.names and named:
+    if layout and layout.names and named and not options.recordings:
         keys = {columns.key(name) for name in layout.names}
         places = [place for place, name in enumerate(names) if columns.key(name) in keys]
         if len(places) >= len(keys):
@@ -46,15 +47,16 @@ def choose(
             check_not_a_point(head, place, names[place])
         return by_position(head, start, names, on_axis, x[on_axis])
 
-    places = numeric_columns(head, start, names, free, options)
+    places = numeric_columns(head, start, names, free, options, levels=options.recordings and not layout)
     if options.recordings:
-        wanted = {columns.key(name) for name in (*options.keep, *(layout.channels if layout else ()))}
-        sensors = {place for place in places if options.ambient or not columns.is_ambient(names[place])}
-        places = [place for place in free if place in sensors or columns.key(names[place]) in wanted]
+        channels.check_not_transposed(head.path, head.numbers[start:, head.numeric])
+        places = [place for place in channels.chosen(names, places, options, layout) if place in free]
     if not places:
         raise FaultError(f"{head.path}: has no column that could be a feature, only {listed(names)}")
     if options.recordings:
-        return replace(by_name(head, names, places), recording=True)
+        return replace(by_name(head, columns.unique(names), places), recording=True)
+    if head.numeric.sum() >= len(places):
+        check_not_long(head, [names[place] for place in places])
     if not named and len(places) - shape.is_count(head, places[0]) < 2:
         raise FaultError(f"{head.path}: has no wavenumber axis and no header")
     if layout and (not named or units.is_counter(x[on_axis])):
@@ -88,6 +90,15 @@ def by_name(head: shape.Head, names: list[str], places: list[int]) -> Choice:
     return Choice(places, Layout(names=tuple(chosen)))
 
 
+def check_not_long(head: shape.Head, features: list[str]) -> None:
+    """A wavenumber and an absorbance are a point of a spectrum, and not two features of a sample."""
+    axes = [name for name in features if re.match(r"(?i)wave[ _]?[nl]|cm-1", name)]
+    if axes and len(features) == 1:
+        raise FaultError(f"{head.path}: has an axis but no spectrum")
+    if axes and len(features) < 4 and any(units.is_unit(name) and len(name) > 1 for name in features):
+        raise FaultError(f"{head.path}: has a row for each point; pivot it, so that each spectrum has a row")
+
+
 def check_not_a_point(head: shape.Head, place: int, name: str) -> None:
     """A column of measurements beside the spectra, under a damaged name, would vanish into the metadata."""
     damaged = cells.MISSING.fullmatch(name) or re.search(
@@ -113,24 +124,31 @@ def by_position(head: shape.Head, start: int, names: list[str], places: list[int
             f"{head.path}: more than one column is named {np.sort(x)[np.diff(np.sort(x)).argmin()]:g}"
         )
     header = max(place for place in range(start) if names[places[0]] in head.texts(place))
-    around = [text for place in range(start) if place != header for text in head.texts(place)]
-    said = [*around, *filter(shape.AXIS_NAME.search, names), names[places[0]]]
+    above = [head.texts(place) + [""] * len(names) for place in range(start) if place != header]
+    # A row of units has one over each point. The corner cell or a column may name the unit of the axis.
+    headings = [row[places[0]] for row in reversed(above) if all(row[place] for place in places)]
+    over_axis = [re.sub(r"[\d.,]+", " ", names[places[0]], count=1), *filter(shape.AXIS_NAME.match, names)]
     if (stating := columns.find(units.AXIS_COLUMN, names)) and start < len(head.rows):
-        said.append(head.texts(start)[names.index(stating)])
+        over_axis.insert(0, head.texts(start)[names.index(stating)])
+    values = np.nan_to_num(head.numbers[start:, [place for place in places if place < head.width]])
     try:
-        axis, order = units.wavenumbers(
-            x, units.named(shape.stated(said, units.AXIS_UNITS), units.AXIS_UNITS)
+        axis, order = units.wavenumbers(x, stated.axis_unit(above, [*over_axis, *headings], x))
+        unit = (
+            units.named(stated.value_unit(above, headings, values), units.VALUE_UNITS) if values.size else ""
         )
     except ValueError as error:
         raise FaultError(f"{head.path}: {error}") from error
-    unit = units.named(shape.stated(around, units.VALUE_UNITS), units.VALUE_UNITS)
-    return Choice([places[at] for at in order], Layout(axis=tuple(axis.tolist()), unit=unit))
+    kept = [not (values.size and head.is_blanked(places[at], range(start, len(head.rows)))) for at in order]
+    return Choice([places[at] for at in order[kept]], Layout(axis=tuple(axis[kept].tolist()), unit=unit))
 
 
 def numeric_columns(
-    head: shape.Head, start: int, names: list[str], free: list[int], options: Options
+    head: shape.Head, start: int, names: list[str], free: list[int], options: Options, levels: bool
 ) -> list[int]:
-    """The columns that hold measurements. A damaged one is among them, so that its faults are reported."""
+    """The columns that hold measurements. A damaged one is among them, so that its faults are reported.
+
+    With `levels`, a concentration such as `CO_ppm` is a measurement, unless it is often empty.
+    """
     rows = [head.texts(place) + [""] * len(names) for place in range(start, len(head.rows))]
     kept = {columns.key(name) for name in options.keep}
     numbered, booked = columns.families(names), columns.bookkeeping(names)
@@ -138,13 +156,16 @@ def numeric_columns(
     def is_feature(place: int) -> bool:
         texts = [row[place] for row in rows if not cells.MISSING.fullmatch(row[place])]
         if not texts:
-            return numbered[place] and not booked[place] and bool(head.filled[place:].any() or head.first)
+            is_headed = any(names[place] in head.texts(above) for above in range(start))
+            return numbered[place] and not booked[place] and bool(head.filled[place:].any() or is_headed)
         if 2 * sum(
             bool(NUMBERISH.fullmatch(text)) or np.isfinite(cells.any_number(text)) for text in texts
         ) < len(texts):
             return False
         if columns.key(names[place]) == "gas":  # a class code, or what a BME680 calls its reading
             return len(set(texts)) > 30 or any(cells.any_number(text) % 1 for text in texts)
+        if levels and channels.is_level(names[place]):
+            return len(texts) > 0.8 * len(rows)
         return not booked[place] and columns.key(names[place]) not in columns.CLASS_NAMES
 
     return [place for place in free if columns.key(names[place]) in kept or is_feature(place)]
@@ -156,11 +177,15 @@ def without_bookkeeping(samples: Samples, options: Options, headerless: bool) ->
     suspect = ~np.array(columns.families(names.tolist()))
     if headerless:
         suspect[:2] = suspect[-1] = True
-    suspect &= [not columns.find(name, options.keep) for name in names]
-    if not suspect.any():
+    if options.recordings:
+        out = (suspect & columns.counts_rows(samples.values)) | channels.are_set(
+            samples.layout.names, samples.values
+        )
+    elif suspect.any():
+        out = suspect & (columns.counts_rows(samples.values) | columns.is_setting(samples.values))
+    else:
         return samples
-    settings = False if options.recordings else columns.is_setting(samples.values)
-    out = suspect & (columns.counts_rows(samples.values) | settings)
+    out &= [not columns.find(name, options.keep) for name in names]
     moved = {
         name: list(map(cells.text, column))
         for name, column in zip(names[out], samples.values.T[out].tolist(), strict=True)

@@ -48,14 +48,28 @@ def objection(values: np.ndarray, axis: np.ndarray, stated: str, layout: Layout)
         )
         opposed = np.dot(own - own.mean(), usual - usual.mean()) < -0.7 * POINTS * own.std() * usual.std()
         if opposed and direct > 3 * min(flipped):
-            return f"looks like {'transmittance' if flipped[1] < flipped[0] else 'absorbance'}"
+            return looks_like(other_way_up(values, wanted, flipped[1] < flipped[0]))
         if not wanted and usual.min() > 0 and not 0.05 < own.mean() / usual.mean() < 20:
             return "is in another unit"
         if {seen, wanted} == {"absorbance", "transmittance"} and direct < flipped[seen == "transmittance"]:
             seen = wanted  # strong, broad bands can make either look like the other
     if wanted not in ("", "other", seen) and seen not in ("", "other") and not stated:
-        return f"looks like {'an ' * (seen == 'interferogram')}{seen}"
+        return looks_like(seen)
     return "" if could_be(values, wanted) else "is in another unit"
+
+
+def other_way_up(values: np.ndarray, wanted: str, transmitted: bool) -> str:
+    """The unit of spectra whose bands point the wrong way. `transmitted` is a guess, for want of `wanted`."""
+    if not could_be(values, "absorbance"):
+        return "percent" if could_be(values, "percent") and wanted != "percent" else "other"
+    if wanted == "absorbance" or (transmitted and wanted not in units.FULL_SCALE):
+        return "transmittance"
+    return "absorbance"
+
+
+def looks_like(unit: str) -> str:
+    names = {"interferogram": "an interferogram", "percent": "percent transmittance", "other": "another unit"}
+    return f"looks like {names.get(unit, unit)}"
 
 
 def profile(values: np.ndarray, axis: np.ndarray) -> np.ndarray:

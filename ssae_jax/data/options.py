@@ -1,7 +1,7 @@
 """What the user says about how to read, and what the readers say back."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ssae_jax.errors import InputError
@@ -46,6 +46,18 @@ class Notes:
         if not self.skip_bad_rows:
             raise FaultError(f"{message}; mend it, or go on without it with --skip-bad-rows")
         log.warning("Skipped %s", message)
+
+    def faults(self, messages: Sequence[str], stray: bool) -> None:
+        """Faults that are not `stray` show a file that is misunderstood, which skipping would not mend."""
+        if messages and not stray and not self.skip_bad_rows:
+            raise FaultError(f"{messages[0]}; {len(messages) - 1:,} more rows have faults")
+        for message in messages:
+            self.fault(message)
+
+
+def second_table(path: object, line: int) -> FaultError:
+    """No row can be skipped for this: those below would be read under the wrong header."""
+    return FaultError(f"{path}: line {line} heads a second table; save each table in a file of its own")
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

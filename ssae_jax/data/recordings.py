@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ssae_jax.data.columns import is_ambient
+from ssae_jax.data import exposures
+from ssae_jax.data.channels import say_left_out
+from ssae_jax.data.columns import counts_rows, find, is_ambient
 from ssae_jax.data.conform import select
 from ssae_jax.data.options import FaultError, Notes, listed
 from ssae_jax.data.samples import Layout, Samples
@@ -43,6 +45,9 @@ def summarise(moments: Samples, layout: Layout | None, notes: Notes) -> Samples:
     if len(moments) < SHORTEST or not moments.layout.names:
         raise FaultError(f"{path}: a recording needs {SHORTEST} rows or more, and this has {len(moments)}")
     if layout and layout.channels:
+        found = zip(moments.layout.names, counts_rows(moments.values), strict=True)
+        if extra := [name for name, clock in found if not clock and not find(name, layout.channels)]:
+            notes.once("extra", f"{path}: {listed(extra)} is not among the channels in use, and is left out")
         moments = select(moments, layout.channels, "channels")
         if not 0.5 <= len(moments) / layout.moments <= 2:
             notes.once(
@@ -50,13 +55,17 @@ def summarise(moments: Samples, layout: Layout | None, notes: Notes) -> Samples:
                 f"{path}: has {len(moments)} rows where {layout.moments} are usual; features of recordings "
                 "compare only at one length and sampling rate",
             )
+    else:
+        say_left_out(moments)
     channels = moments.layout.names
     missing = np.isin(moments.values, OVERFLOWS) | ~(np.abs(moments.values) < 1e30)
     if missing.all():
         raise FaultError(f"{path}: every value is an overflow")
     if dead := [name for name, gone in zip(channels, missing.all(axis=0), strict=True) if gone]:
         notes.once(f"dead {dead}", f"{path}: {listed(dead)} overflows throughout, and counts as no response")
-    row = np.concatenate([features(series) for series in np.where(missing, np.nan, moments.values).T])
+    signals = np.where(missing, np.nan, moments.values).T
+    exposures.check_signals(path, signals)
+    row = np.concatenate(list(map(features, signals)))
     names = tuple(f"{channel}_{kind}" for channel in channels for kind in KINDS)
     constant = moments.metadata[
         [name for name, column in moments.metadata.items() if column.nunique() == 1 and not is_ambient(name)]

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -29,7 +31,8 @@ def position(name: str) -> float:
 
 
 def names_axis(name: str) -> bool:
-    return bool(AXIS_NAME.search(name) or units.named(name, units.AXIS_UNITS)) and np.isnan(position(name))
+    unit = units.named(units.without_quantities(name), units.AXIS_UNITS)
+    return bool(AXIS_NAME.search(name) or unit) and np.isnan(position(name))
 
 
 def is_ordered(x: np.ndarray) -> bool:
@@ -41,22 +44,48 @@ def is_infrared(x: np.ndarray) -> bool:
     return len(x) >= 8 and x.min() >= 200 and 400 <= x.max() <= 30_000
 
 
+def is_one_way(x: np.ndarray) -> np.ndarray:
+    """For each row of `x`, whether it only rises or only falls."""
+    steps = np.diff(x)
+    return np.asarray((steps > 0).all(axis=-1) | (steps < 0).all(axis=-1))
+
+
+def is_another_axis(x: np.ndarray, axis: np.ndarray) -> bool:
+    """Whether `x`, in a table that has `axis`, holds positions too, and not a spectrum."""
+    if len(x) < 8 or not is_one_way(x) or x.min() <= 0:
+        return False
+    shared = min(x.max(), axis.max()) - max(x.min(), axis.min())
+    if shared > 0.5 * max(np.ptp(x), np.ptp(axis)):
+        return True
+    regular = min(units.bend(x), units.bend(1 / x)) < 0.01
+    inverse = len(x) == len(axis) and np.ptp(x * axis) < 0.01 * np.mean(x * axis)  # µm beside cm⁻¹
+    return bool(inverse or (regular and (shared > 0 or (is_infrared(x) and np.ptp(x) > 0.02 * x.max()))))
+
+
 @dataclass(frozen=True)
 class Head:
     """The first rows of a table."""
 
     path: Path
     rows: list[Row]
+    aside: tuple[str, ...] | None = (
+        None  # where the first row declares the columns: those that are no features
+    )
 
     @cached_property
     def parsed(self) -> list[np.ndarray]:
         return [np.array([cells.any_number(cell) for cell in row.cells]) for row in self.rows]
 
     @cached_property
+    def counts(self) -> np.ndarray:
+        """How many numbers each row has."""
+        return np.array([np.count_nonzero(np.isfinite(row)) for row in self.parsed], dtype=int)
+
+    @cached_property
     def body(self) -> list[int]:
         """Later rows of the usual width, which are surely data."""
         later = range(len(self.rows) // 2, len(self.rows))
-        counts = {place: np.isfinite(self.parsed[place]).sum() for place in later}
+        counts = {place: self.counts[place] for place in later}
         widths: Counter[int] = Counter()
         for place, count in counts.items():
             widths[len(self.rows[place].cells)] += count
@@ -72,12 +101,22 @@ class Head:
     @cached_property
     def numbers(self) -> np.ndarray:
         """(rows, width), NaN where a cell is no number."""
-        padding = np.full(self.width, np.nan)
-        return np.array([np.r_[row, padding][: self.width] for row in self.parsed])
+        numbers = np.full((len(self.rows), self.width), np.nan)
+        for into, row in zip(numbers, self.parsed, strict=True):
+            into[: len(row)] = row[: self.width]
+        return numbers
 
     @cached_property
     def numeric(self) -> np.ndarray:
-        return np.isfinite(self.numbers[self.body]).mean(axis=0) >= 0.5
+        numeric = np.isfinite(self.numbers[self.body]).mean(axis=0) >= 0.5
+        for column in np.flatnonzero(~numeric).tolist():
+            numeric[column] = self.is_blanked(column, self.body[len(self.body) // 2 :][:1])
+        return numeric
+
+    def is_blanked(self, column: int, places: Iterable[int]) -> bool:
+        """Whether an instrument's own mark, such as `#NaN`, fills a column in these rows."""
+        texts = (cells.text(cell) for place in places for cell in self.rows[place].cells[column:][:1] or [""])
+        return all("#" in text and cells.BLANKED.fullmatch(text) for text in texts)
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -99,9 +138,18 @@ class Head:
         return cells.decimal_mark([self.rows[p].cells[c] for p in some for c in np.flatnonzero(self.numeric)])
 
     def unmarked(self) -> Self:
-        """Without the `#` that NumPy and gnuplot put before a header."""
-        if not any(str(row.cells[0]).startswith("#") for row in self.rows[:-1]):
+        """Without the `#` that NumPy and gnuplot put before a header. Other comments become titles."""
+        marked = [cells.is_comment(row) for row in self.rows]
+        if not any(marked[:-1]) or all(marked):
             return self
+        plain = [place for place, mark in enumerate(marked) if not mark]
+        above = list(takewhile(lambda place: not np.isfinite(self.numbers[place, self.numeric]).all(), plain))
+        if any(self.is_names(place) and not is_unit_row(self, place) for place in above):
+            titles = [
+                Row(row.line, [" ".join(map(cells.text, row.cells))]) if mark else row
+                for row, mark in zip(self.rows[: above[-1]], marked, strict=False)
+            ]
+            return replace(self, rows=[*titles, *self.rows[above[-1] :]])
         rows = list(self.rows)
         for place, (line, (mark, *rest)) in enumerate(rows[: self.first + 1]):
             if mark == "#" and len(rest) == self.width:
@@ -110,10 +158,24 @@ class Head:
                 rows[place] = Row(line, [mark[2:], *rest])
         return replace(self, rows=rows)
 
+    def is_names(self, place: int) -> bool:
+        """Whether a row has a word over each column of numbers."""
+        texts = np.array(self.texts(place)[: self.width], dtype=object)[self.numeric]
+        return all(texts) and not np.isfinite(self.numbers[place, self.numeric]).any()
+
+    def while_whole(self) -> Self:
+        """Down to where the shortest ends, if these are spectra of unequal length with an axis each."""
+        counts = self.counts
+        whole = np.flatnonzero(counts == counts.max(initial=0))
+        if len(whole) < 8 or not 2 <= counts[whole[-1] + 1 :][:1].sum() <= counts.max() - 2:
+            return self
+        upper = replace(self, rows=self.rows[: whole[-1] + 1])
+        rising = [x for x in upper.numbers[upper.body].T if is_one_way(x)]
+        return upper if any(is_another_axis(x, rising[0]) for x in rising[1:]) else self
+
     def is_prose(self) -> bool:
         """Whether the few numbers are scattered among words, as in notes."""
-        numbers = sum(np.isfinite(row).sum() for row in self.parsed)
-        return numbers < max(16, 0.25 * sum(map(len, self.parsed))) and not any(
+        return self.counts.sum() < max(16, 0.25 * sum(map(len, self.parsed))) and not any(
             np.isfinite(row).mean() > 0.7 for row in self.parsed
         )
 
@@ -129,6 +191,8 @@ def header_row(head: Head, options: Options) -> int | None:
     def numbers(place: int) -> np.ndarray:
         return head.numbers[place][np.isfinite(head.numbers[place])]
 
+    if head.aside is not None:
+        return 0
     x, texts = numbers(head.first), head.texts(head.first)
     if units.is_counter(x) and head.first + 1 < len(head.rows) and is_wavenumbers(numbers(head.first + 1)):
         return head.first + 1
@@ -136,6 +200,13 @@ def header_row(head: Head, options: Options) -> int | None:
         return head.first
     if (named := row_of_names(head)) is not None:
         return named
+    if (
+        options.recordings
+        and head.first
+        and head.is_names(above := head.first - 1)
+        and len(set(head.texts(above))) > 3
+    ):
+        return above  # the names repeat, as where a unit and an error follow each sensor
     is_grid = units.is_even(x if len(x) < 16 else np.sort(x)) and x.min() >= 0
     is_named = any(
         columns.find(name, texts) for name in (*columns.CLASS_NAMES, options.label, options.group) if name
@@ -159,7 +230,7 @@ def row_of_names(head: Head) -> int | None:
         wide = len(head.rows[place].cells) >= head.width - 1 or place == head.first - 1
         wordy = np.isfinite(head.numbers[place, head.numeric]).mean() < 0.5
         if wide and wordy and count > max(1, head.numeric.sum() / 2):
-            scores[place] = count - is_unit_row(head, place)
+            scores[place] = count - is_unit_row(head, place) - cells.is_comment(head.rows[place])
     return max(scores, key=scores.__getitem__, default=None)
 
 
@@ -180,7 +251,10 @@ def header_and_start(head: Head, options: Options) -> tuple[list[str], int]:
 def is_unit_row(head: Head, place: int) -> bool:
     """Whether a row has units or dashes over the numbers, and no sample's name beside them."""
     texts = np.array(head.texts(place)[: head.width], dtype=object)
-    if np.isfinite(head.numbers[place]).any() or max(map(len, texts)) > 16:
+    numbers = head.numbers[place][np.isfinite(head.numbers[place])]
+    if units.is_counter(-numbers) and all(text.startswith("(") for text in texts):
+        return True  # (1), (2) … number the columns
+    if len(numbers) or max(map(len, texts)) > 16:
         return False
     filled = np.array([bool(text.strip("-")) for text in texts])
     bracketed = all(re.fullmatch(r"[(\[].*[)\]]", text) for text in texts[filled])
@@ -200,7 +274,7 @@ def has_row_names(head: Head) -> bool:
 
 def axis_column(head: Head, options: Options, layout: Layout | None) -> int | None:
     """The column that holds the axis, in a table where each other column is a spectrum."""
-    if options.recordings or (layout and layout.names) or head.numeric.sum() < 2:
+    if options.recordings or (layout and layout.names) or head.aside is not None or head.numeric.sum() < 2:
         return None
     header = header_row(head, options)
     across = np.array([position(name) for name in head.texts(header)] if header is not None else [])
@@ -208,7 +282,7 @@ def axis_column(head: Head, options: Options, layout: Layout | None) -> int | No
     numeric = np.flatnonzero(head.numeric)
     for column in dict.fromkeys([*numeric[:2], *numeric[-2:]]):
         x = head.numbers[head.body, column]
-        x = x[np.isfinite(x)]
+        x = np.trim_zeros(x[np.isfinite(x)], "b")
         above = [head.texts(place) for place in range(data_start(head, column))]
         headers = [row for row in above if row[numeric[numeric != column][0]]]
         titles = [row[column] for row in above[-2:]]
@@ -230,11 +304,19 @@ def is_named_axis(head: Head, x: np.ndarray, across: np.ndarray, titles: list[st
             f"{head.path}: either the header or the first column could be the axis; "
             "put letters in the samples' names"
         )
-    return is_ordered(x) or any("wave" in title.lower() for title in titles)
+    return is_ordered(x) or is_repeated_axis(x) or any("wave" in title.lower() for title in titles)
+
+
+def is_repeated_axis(x: np.ndarray) -> bool:
+    """Whether `x` gives each wavenumber several times, as a table with a row for each point may."""
+    points = np.unique(x)
+    return len(points) <= len(x) / 2 and is_infrared(points) and units.is_even(points)
 
 
 def is_bare_axis(head: Head, column: int, x: np.ndarray, across: np.ndarray) -> bool:
     """Whether the numbers `x` of `column` make a better axis than those `across` the header."""
+    if head.numeric.sum() == 2 and len(set(x)) >= 32 and is_repeated_axis(x):
+        return True
     regular = units.is_even(x) or (
         column == 0 and head.numeric.sum() == 2 and is_ordered(x) and is_infrared(x)
     )
@@ -296,9 +378,7 @@ def is_lost_point(head: Head, row: Row, axis: int) -> bool:
     )
     name = cells.text(row.cells[axis])
     damaged = cells.MISSING.fullmatch(name) or re.search(r"(?i)\d{3}|^-?inf", name)
-    return bool(damaged and np.mean((values % 1 > 0) & (np.abs(values) < 3 * np.nanmax(np.abs(known)))) > 0.9)
-
-
-def stated(texts: list[str], table: dict[str, str]) -> str:
-    """The last of `texts` that names one of these units."""
-    return next((text for text in reversed(texts) if units.named(text, table)), "")
+    return bool(
+        damaged
+        and np.mean((values % 1 > 0) & (np.abs(values) < 3 * np.fmax.reduce(np.abs(known), None))) > 0.9
+    )

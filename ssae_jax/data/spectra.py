@@ -1,8 +1,6 @@
 """Samples from spectra that come one by one: instruments' files, and tables with a column for each."""
 
-import math
 import re
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -12,13 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, shape, units
-from ssae_jax.data.cells import THOUSANDS, Row
-from ssae_jax.data.columns import unique
+from ssae_jax.data import cells, columns, padding, points, shape, units
+from ssae_jax.data.cells import Row
 from ssae_jax.data.formats import Spectrum
-from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes
 from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.data.stated import Headings
 from ssae_jax.errors import InputError
 
 
@@ -53,88 +50,72 @@ def from_columns(head: shape.Head, rest: Iterator[Row], axis: int, notes: Notes)
         and not (head.numbers[head.body] % 1 > 0).any()
     ):
         raise InputError(f"{head.path}: commas seem to be both separator and decimal mark; use semicolons")
-    last = head.texts(head.body[-1])
-    blank = [bool(above and above[-1][c] and cells.MISSING.fullmatch(last[c])) for c in range(head.width)]
-    table = read_columns(
-        head, chain(head.rows[start:], rest), np.flatnonzero(head.numeric | blank), axis, notes
-    )
-    titles = {column: [row[column] for row in above] for column in table}
-    axes = [c for c in table if c == axis or is_axis(table[c], table[axis], titles[c])]
-    kept = [c for c in table if c not in axes and not is_index(table[c])]
+    owners = own_axes(head, start, axis, above)
+    table, texts = points.Reader(head, owners, notes).read(chain(head.rows[start:], rest))
+    measured = [column for column in table if owners[column] != column]
+    if axis not in table:
+        raise FaultError(f"{head.path}: has too few sound rows for a spectrum")
+    names = [next((row[c] for row in above[::-1][:2] if row[c]), f"f{c + 1}") for c in range(head.width)]
+    numbered = {c: table[c] for c in measured if columns.is_bookkeeping(names[c])}
+    blocks = points.blocks(head.path, table[axis], texts, numbered)
+    about = {c: table[c] for c in measured if describes(table[c], blocks, names[c])}
+    kept = [column for column in measured if column not in about]
     if not kept:
         raise InputError(f"{head.path}: has an axis but no spectrum")
 
-    headers = [row for row in above if sum(bool(row[c]) for c in kept) >= min(2, len(kept))]
-    varying = [row for row in headers if len({row[c] for c in kept}) > 1]
-    # Where the columns differ, a lone A or T is a sample's name, and a unit is not the whole file's.
-    common = [text for row in above if row not in varying for text in row]
-    described = [row for row in headers if not all(is_unit(row[c]) for c in kept)]
-    names = unique([row[axis] or "name" for row in described])
-    x_units = {column: shape.stated([*common, *titles[column]], units.AXIS_UNITS) for column in axes}
-    y_unit = shape.stated(common, units.VALUE_UNITS)
+    headings = Headings(above, axis, kept)
     spectra = []
-    for column in kept:
-        own = max((other for other in axes if other < column), default=axes[0])
-        unit = shape.stated([row[column] for row in varying if len(row[column]) > 1], units.VALUE_UNITS)
-        header = {name: row[column] for name, row in zip(names, described, strict=True)}
-        try:
-            spectra.append(Spectrum.of(table[own], table[column], x_units[own], unit or y_unit, header))
-        except ValueError as error:
-            raise FaultError(f"{head.path}: {error}") from error
-    lost = np.setdiff1d(np.flatnonzero(head.numeric | blank), list(table))
-    return as_samples(head.path, spectra, (np.arange(len(kept)) + np.searchsorted(lost, kept) + 1).tolist())
-
-
-def is_unit(text: str) -> bool:
-    return len(text) < 20 and bool(units.named(text, units.VALUE_UNITS)) and not re.search(r"\d", text)
-
-
-def is_axis(values: np.ndarray, axis: np.ndarray, titles: list[str]) -> bool:
-    """Some programs give each spectrum its own axis, or the axis in two units."""
-    return np.array_equal(values, axis) or (
-        shape.is_ordered(values) and any(map(shape.names_axis, titles[-2:]))
+    try:
+        x_units = {own: headings.axis_unit(own, table[own]) for own in {owners[column] for column in kept}}
+        for rows in blocks:
+            shared = {
+                names[c]: cells.text(values[rows[0]])
+                for c, values in (texts | about).items()
+                if len(set(values[rows])) == 1
+            }
+            for column in kept:
+                x, y = table[owners[column]][rows], table[column][rows]
+                known = np.isfinite(x) & np.isfinite(y)
+                if known.sum() < 2:
+                    raise ValueError(f"column {column + 1} holds no values")
+                said = x_units[owners[column]], headings.value_unit(column, y[known])
+                spectra.append(Spectrum.of(x[known], y[known], *said, headings.metadata(column) | shared))
+    except ValueError as error:
+        raise FaultError(f"{head.path}: {error}") from error
+    lost = np.setdiff1d(list(owners), list(table))
+    numbers = (np.arange(len(kept)) + np.searchsorted(lost, kept) + 1).tolist() if len(blocks) == 1 else ()
+    return (
+        piece for part in as_samples(head.path, spectra, numbers) for piece in padding.trimmed(part, notes)
     )
 
 
-def is_index(values: np.ndarray) -> bool:
-    return abs(values[-1] - values[0]) == len(values) - 1 and units.is_counter(values)
+def own_axes(head: shape.Head, start: int, axis: int, above: list[list[str]]) -> dict[int, int]:
+    """For each column of numbers, its axis. Some programs give each spectrum its own, or one in two units."""
+    last = head.texts(head.body[-1])
+    blank = [bool(above and above[-1][c] and cells.MISSING.fullmatch(last[c])) for c in range(head.width)]
+    wanted = np.flatnonzero(head.numeric | blank).tolist()
+    numbers = head.numbers[start:][np.abs(head.numbers[start:, axis]) > 0]
+    numbers = numbers[points.runs(numbers[:, axis])[0]]
+
+    def is_axis(column: int) -> bool:
+        x = numbers[:, column][numbers[:, column] > 0]
+        if np.array_equal(numbers[:, column], numbers[:, axis]):
+            return True
+        if shape.is_ordered(x) and any(shape.names_axis(row[column]) for row in above[-2:]):
+            return True
+        return shape.is_another_axis(x, numbers[:, axis]) and not units.is_counter(x)
+
+    axes = [column for column in wanted if column == axis or is_axis(column)]
+    if wanted[-1] == axes[-1] and wanted[0] != axes[0] and len(wanted) == 2 * len(axes):  # y, x, y, x
+        return {column: min(other for other in axes if other >= column) for column in wanted}
+    return {column: max((other for other in axes if other <= column), default=axes[0]) for column in wanted}
 
 
-def read_columns(
-    head: shape.Head, rows: Iterator[Row], wanted: np.ndarray, axis: int, notes: Notes
-) -> dict[int, np.ndarray]:
-    """The `wanted` columns. A fault costs its spectrum, or its point if most of the row is faulty."""
-    points: list[np.ndarray] = []
-    footer: list[Row] = []  # rows without a position, which are faults only if more data follows
-    ends: deque[str] = deque(maxlen=20)
-    places, sound = wanted.tolist(), np.ones(len(wanted), dtype=bool)
-    for row in rows:
-        if len(row.cells) <= axis or math.isnan(cells.number(row.cells[axis], head.decimal)):
-            if len(row.cells) == head.width and THOUSANDS.fullmatch(cells.text(row.cells[axis])):
-                raise FaultError(f"{head.path}: row {row.line}, {cells.fault(axis + 1, row.cells[axis])}")
-            footer.append(row)
-            continue
-        while footer:
-            notes.fault(f"{head.path}: row {footer.pop(0).line}, column {axis + 1}: no position on the axis")
-        if ragged := cells.ragged(row.cells, head.width, max(places) + 1):
-            notes.fault(f"{head.path}: row {row.line}, {ragged}")
-            continue
-        point = cells.to_numbers([row.cells[place] for place in places], head.decimal)
-        bad = np.flatnonzero(sound & ~np.isfinite(point))
-        whole = 2 * len(bad) > sound.sum() - 1
-        for place in wanted[bad[:1] if whole else bad]:
-            notes.fault(f"{head.path}: row {row.line}, {cells.fault(place + 1, row.cells[place])}")
-        if not whole:
-            sound[bad] = False
-            points.append(point)
-            ends.append(row.cells[-1])
-            check_size(head.path, len(points) * len(places), "values in memory")
-            check_size(head.path, len(points), "points in a spectrum")
-    if footer and shape.is_lost_point(head, footer[0], axis):
-        notes.fault(f"{head.path}: row {footer[0].line}, column {axis + 1}: no position on the axis")
-    if cells.ends_mid_number(head.path, list(ends)) and not footer:
-        notes.fault(f"{head.path}: row {row.line}, column {head.width}: the file is cut inside a number")
-        points.pop()
-    if len(points) < 2:
-        raise FaultError(f"{head.path}: has too few sound rows for a spectrum")
-    return dict(zip(wanted[sound].tolist(), np.array(points).T[sound], strict=True))
+def describes(values: np.ndarray, blocks: list[np.ndarray], name: str) -> bool:
+    """Whether a column counts the rows, or holds a sample's number or dose beside each of its points."""
+    if any(
+        abs(run[-1] - run[0]) == len(run) - 1 and units.is_counter(run) for run in (values, values[blocks[0]])
+    ):
+        return True
+    is_level = all(values[rows[0]] == values[rows[-1]] and np.ptp(values[rows]) == 0 for rows in blocks)
+    return is_level and (len(blocks) > 1 or (columns.is_bookkeeping(name) and not re.search(r"\d", name)))

@@ -4,27 +4,28 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, columns, containers, shape, units
+from ssae_jax.data import cells, channels, columns, containers, exposures, orange, padding, shape, units
 from ssae_jax.data.cells import Row
 from ssae_jax.data.features import Choice, choose
-from ssae_jax.data.options import FaultError, NoDataError, Notes, Options
-from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, second_table
+from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.errors import InputError
 
 CHUNK = 400_000  # cells at a time
+READING = re.compile(rf"{cells.OVERFLOW.pattern}$|\W*\d")
 SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|summe|mean|average):?")
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
     """A small table with a header, all as text. Titles and comments around it are passed over."""
     rows = [Row(row.line, list(map(cells.text, row.cells))) for row in containers.rows(Path(path), Notes())]
-    rows = [row for row in rows if not is_comment(row)]
+    rows = [row for row in rows if not is_remark(row)]
     if not rows:
         raise InputError(f"{path}: is empty")
     counts = [len(set(filter(None, row.cells))) for row in rows[:50]]
@@ -41,16 +42,18 @@ def read_table(path: str | Path) -> pd.DataFrame:
     return table.loc[:, np.array(list(map(bool, header))) | (table != "").any().to_numpy()]
 
 
-def is_comment(row: Row) -> bool:
+def is_remark(row: Row) -> bool:
+    """A comment so plain that it can be told among rows of text."""
     return bool(re.match(r"#\s|##|```|sep=", str(row.cells[0]))) and not any(row.cells[2:])
 
 
 def open_table(path: Path, notes: Notes) -> tuple[shape.Head, Iterator[Row]]:
     """A table's first rows, and the rest."""
-    rows = containers.rows(path, notes)
-    head = list(islice(rows, 40))
-    head += islice(rows, min(400, 30_000 // len(head[-1].cells)) if head else 0)
-    return shape.Head(path, head).unmarked(), rows
+    rows, aside = orange.plain(containers.rows(path, notes))
+    first = list(islice(rows, 40))
+    first += islice(rows, min(400, 30_000 // len(first[-1].cells)) if first else 0)
+    head = shape.Head(path, first, aside).while_whole().unmarked()
+    return head, chain(first[len(head.rows) :], rows)
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,15 @@ class Table:
             if not faults[number]
         ]
         values = np.empty((len(whole), len(places)))
-        for into, (number, row) in zip(values, whole, strict=True):
-            into[:] = cells.to_numbers([row[place] for place in places], decimal)
-            for at in np.flatnonzero(~np.isfinite(into)):
-                if not (self.choice.recording and cells.OVERFLOW.fullmatch(cells.text(row[places[at]]))):
-                    faults[number] = cells.fault(repr(self.names[places[at]]), row[places[at]])
-                    break
-        for number, (line, _) in rows:
-            if faults[number]:
-                notes.fault(f"{self.head.path}: row {number} (line {line}), {faults[number]}")
+        for into, (_, padded) in zip(values, whole, strict=True):
+            into[:] = cells.to_numbers([padded[place] for place in places], decimal)
+        for at, column in np.argwhere(~np.isfinite(values)).tolist():
+            number, cell = whole[at][0], whole[at][1][places[column]]
+            if not (faults[number] or (self.choice.recording and cells.OVERFLOW.fullmatch(cells.text(cell)))):
+                faults[number] = cells.fault(repr(self.names[places[column]]), cell)
+        sparse = values[:, :: len(places) // 32 + 1]
+        one_way = np.flatnonzero(shape.is_one_way(sparse)).tolist() if self.choice.layout.axis else []
+        self.report(rows, faults, {whole[at][0] for at in one_way}, notes)
         others = sorted(set(range(width)) - set(places))
         others = [
             place for place in others if not self.header or self.header[place] or self.head.filled[place]
@@ -92,13 +95,67 @@ class Table:
         samples = replace(samples, row=np.array([number for number, _ in whole], dtype=int), metadata=table)
         return samples[np.array([not faults[number] for number, _ in whole], dtype=bool)]
 
+    def report(
+        self, rows: list[tuple[int, Row]], faults: dict[int, str], odd: set[int], notes: Notes
+    ) -> None:
+        """Say the `faults`, unless one of those rows, or of the `odd` ones, heads a second table."""
+        for number, row in rows:
+            if (faults[number] or number in odd) and self.is_header(row):
+                raise second_table(self.head.path, row.line)
+        said = [f"{self.head.path}: row {n} (line {row.line}), {faults[n]}" for n, row in rows if faults[n]]
+        notes.faults(said, stray=len(said) < max(2, len(rows) / 4))
+
+    def is_header(self, row: Row) -> bool:
+        """Whether a row heads another table, with its own axis or with names where the numbers should be."""
+        texts, own = list(map(cells.text, row.cells)), [self.names[place] for place in self.choice.places]
+        if self.choice.layout.axis:
+            x, axis = (np.array(list(map(shape.position, names))) for names in (texts, own))
+            below = x[[place for place in self.choice.places if place < len(x)]]
+            return any(shape.is_another_axis(some[np.isfinite(some)], axis) for some in (x, below))
+        if np.isfinite(list(map(cells.any_number, texts))).any():
+            return False
+        words = {columns.key(text) for text in texts if not cells.MISSING.fullmatch(text)}
+        is_full = len(words) >= len(self.names) > 2 and not self.choice.recording  # a logger's message may be
+        return is_full or len(words & set(map(columns.key, own))) > 1
+
+    def is_comment(self, row: Row) -> bool:
+        """`#1` names a sample if its row has the numbers. Moments have no names."""
+        if not cells.is_comment(row):
+            return False
+        if self.choice.recording and self.head.numeric[0]:
+            return True
+        is_short = len(row.cells) < len(self.names) and is_remark(row)
+        return is_short or not np.isfinite(list(map(cells.any_number, row.cells))).any()
+
+    def moments(self, rows: Iterator[Row], notes: Notes) -> Iterator[Row]:
+        """A recording's rows, less messages, rows with only a time, and torn ends.
+
+        A logger that joins or leaves a stream in mid-line shifts that line's values to other columns.
+        """
+        needed = {*self.choice.places, np.flatnonzero(self.head.numeric)[-1]}
+        kept = []
+        for row in filterfalse(self.is_comment, rows):
+            texts = [str(row.cells[place]).strip() for place in needed if place < len(row.cells)]
+            if any(map(READING.match, texts)) or self.is_header(row):
+                kept.append((row, sum(map(bool, texts))))
+            else:
+                notes.once("empty", f"{self.head.path}: line {row.line} has no readings, and is left out")
+        while kept and kept[-1][1] == 1 and len(needed) > 2:
+            kept.pop()
+        for place, (row, count) in enumerate(kept):
+            if count == len(needed) or 0 < place < len(kept) - 1:
+                yield row
+            else:
+                where = f"{self.head.path}: line {row.line}"
+                notes.once("torn", f"{where} is torn; such first and last lines are left out")
+
     def data_rows(self, rows: Iterator[Row], notes: Notes) -> Iterator[tuple[int, Row]]:
         """The rows numbered from 1, less comments, repeats of the header and a last row that is no sample."""
         last: deque[Row] = deque(maxlen=20)
         number, firsts = 0, set()
         for row in rows:
             repeats = self.header and cells.text(row.cells[0]) == self.header[0]
-            if (len(row.cells) < len(self.names) and is_comment(row)) or (
+            if self.is_comment(row) or (
                 repeats and list(map(cells.text, row.cells)) == self.header[: len(row.cells)]
             ):
                 continue
@@ -129,23 +186,20 @@ def from_rows(
     choice = choose(head, start, names, bool(header), options, layout, notes)
     table = Table(head, header, columns.unique(names), choice)
     body = chain(head.rows[start:], rest)
-    rows = table.data_rows(whole_lines(head, list(body), notes) if choice.recording else body, notes)
-    while chunk := list(islice(rows, CHUNK // len(names) + 1)):
-        samples = table.samples(chunk, notes)
-        if len(samples):
-            yield from by_unit(samples) if samples.layout.axis else [samples]
-
-
-def whole_lines(head: shape.Head, rows: list[Row], notes: Notes) -> Iterator[Row]:
-    """A logger that joins or leaves a stream in mid-line shifts that line's values to other columns."""
-    needed = np.flatnonzero(head.numeric)[-1]
-    for place, row in enumerate(rows):
-        if place in (0, len(rows) - 1) and not (row.cells[needed:] and cells.text(row.cells[needed])):
-            notes.once(
-                "torn", f"{head.path}: line {row.line} is torn; such first and last lines are left out"
-            )
-        else:
-            yield row
+    rows = table.data_rows(table.moments(body, notes) if choice.recording else body, notes)
+    chunks = iter(lambda: list(islice(rows, CHUNK // len(names) + 1)), [])
+    parts = filter(len, (table.samples(chunk, notes) for chunk in chunks))
+    if choice.layout.axis:
+        yield from (piece for part in parts for run in by_unit(part) for piece in padding.trimmed(run, notes))
+    elif not choice.recording:
+        yield from parts
+    elif moments := list(parts):
+        recording = concatenate(moments)
+        channels.check_not_interleaved(recording)
+        exposures.check_columns(recording, options.label)
+        if not layout:
+            channels.check_no_reading_in_text(recording, options)
+        yield recording
 
 
 def by_unit(samples: Samples) -> Iterator[Samples]:

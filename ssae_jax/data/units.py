@@ -31,6 +31,16 @@ def named(text: str, units: dict[str, str]) -> str:
     return next((unit for unit, pattern in units.items() if re.search(pattern, text.strip().lower())), "")
 
 
+def without_quantities(text: str) -> str:
+    """`film 25 µm` and `resolution 4 cm-1` say nothing about the axis."""
+    return re.sub(r"(?i)(?<!x)\d[ _-]?([µμun]m|cm|micro|nano)", "", text)
+
+
+def is_unit(text: str) -> bool:
+    """Whether a heading is a unit of values, and not a sample's name that mentions one."""
+    return len(text) < 20 and bool(named(text, VALUE_UNITS)) and not re.search(r"\d", text)
+
+
 def value_unit(text: str, values: np.ndarray) -> str:
     """The unit that `text` states. Many programs write "transmittance" over percentages."""
     unit = named(text, VALUE_UNITS)
@@ -48,20 +58,24 @@ def is_counter(x: np.ndarray) -> bool:
     return len(x) > 1 and x.min() in (0, 1) and bool(np.all(np.diff(np.sort(x)) == 1))
 
 
+def bend(x: np.ndarray) -> float:
+    """How far `x` strays from even steps, as a share of its range."""
+    return np.abs(x - np.linspace(x[0], x[-1], len(x))).max() / np.ptp(x)
+
+
 def axis_unit(x: np.ndarray) -> str:
     """The unit of an ascending axis that states none; "" if it can be no infrared axis."""
     if x[0] < 0 or x[-1] > 200_000 or is_counter(x):
         return ""
     if x[-1] < 100:
         return "µm" if x[0] >= 0.7 else ""
-    if x[0] < 1000 or len(x) < 16:
+    if x[0] < 630 or len(x) < 16:  # no FTIR reaches beyond its laser's 633 nm, or 15,800 cm⁻¹
         return "cm-1"
-
-    def bend(y: np.ndarray) -> float:
-        return np.abs(y - np.linspace(y[0], y[-1], len(y))).max() / np.ptp(y)
-
-    # An FTIR steps evenly in wavenumber, and none reaches beyond its laser's 15,800 cm⁻¹.
-    return "nm" if x[-1] > 16_000 or (x[-1] > 4500 and bend(1 / x) < 0.1 * bend(x)) else "cm-1"
+    if x[0] >= 1000 and x[-1] > 16_000:
+        return "nm"
+    # An FTIR steps evenly in wavenumber. Gratings step evenly in wavelength, so the range must suit too.
+    suits = 1500 < x[-1] < 2900 or (x[0] >= 1000 and x[-1] > 4500)
+    return "nm" if suits and bend(1 / x) < 0.1 * bend(x) else "cm-1"
 
 
 def wavenumbers(x: np.ndarray, unit: str = "") -> tuple[np.ndarray, np.ndarray]:

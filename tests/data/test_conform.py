@@ -52,7 +52,7 @@ def test_a_transmittance_of_zero_is_tolerated():
     passed = 10 ** -band(AXIS)
     passed[129:132] = 0, -0.001, 0
     values = brought(passed, unit="transmittance")
-    assert np.abs(values - band(AXIS)).max() < 0.05 and not unusable(values[None], MODEL)[0]
+    assert np.abs(values - band(AXIS)).max() < 0.05 and not unusable(values[None], MODEL.unit)[0]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,14 @@ def test_broad_bands_are_judged_against_the_training_spectra():
                 brought(wrong, model=model)
 
 
+@pytest.mark.parametrize("stated", ["absorbance", ""])
+@pytest.mark.parametrize("scale, name", [(100, "percent transmittance"), (1, "transmittance")])
+def test_unstated_transmittance_is_called_so(stated, scale, name):
+    model = merge([Samples.of([band(AXIS)], Layout(axis=tuple(AXIS), unit=stated), "")], Notes()).layout
+    with pytest.raises(InputError, match=f"in absorbance are needed.*looks like {name};"):
+        brought(scale * 10 ** -band(AXIS), model=model)
+
+
 def test_celsius_is_not_kelvin():
     with pytest.raises(InputError, match="spectra in kelvin are needed"):
         brought(30 + band(AXIS), model=replace(MODEL, unit="", looks="kelvin"))
@@ -107,7 +115,7 @@ def test_a_strong_band_that_the_model_cannot_see(caplog, values, warned):
 def test_flat_and_saturated_spectra_are_unusable():
     broad = 3 * np.exp(-(((AXIS - 1000) / 200) ** 2))
     rows = [0 * AXIS, 0 * AXIS + 0.3, np.minimum(broad, 1.5), np.minimum(band(AXIS), 0.5), band(AXIS)]
-    assert unusable(np.array(rows), MODEL).tolist() == [True, True, True, False, False]
+    assert unusable(np.array(rows), MODEL.unit).tolist() == [True, True, True, False, False]
 
 
 def test_features_are_matched_by_name():

@@ -288,7 +288,6 @@ def test_a_gap_in_one_column_costs_that_spectrum(file):
         ('gas,a,b\n"x,1,2\n' + "y,3,5\n" * 30, "line 2"),
         ("".join(f"{4000 - i},5,0,{i}\n" for i in range(50)), "decimal mark"),
         ("".join(f"{i},{(-0.9) ** i}\n" for i in range(50)), "no wavenumber axis"),
-        ("id,wavenumber,y\n" + "".join(f"{s},{x},0.5\n" for s in "ab" for x in AXIS), "different ones"),
         ("x;y\n" + "".join(f"1.{i:03};0,5\n" for i in range(50)), "thousands"),
     ],
     ids=lambda text: text[:20],

@@ -1,0 +1,47 @@
+"""Zeros that fill a spectrum out to the ends of its table are not measurements."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from ssae_jax.data.options import Notes
+from ssae_jax.data.samples import Samples
+
+
+def measured(values: np.ndarray) -> tuple[int, int]:
+    """Where a spectrum starts and stops. It leaves padding with a leap or noise, a true zero by degrees."""
+    places = np.flatnonzero(values)
+    if len(places) < 16 or len(places) < 0.95 * np.ptp(places):  # zero is a value like any other here
+        return 0, len(values)
+
+    def padded(zeros: int, inward: np.ndarray) -> int:
+        edge = inward[zeros:][:8]
+        steps = np.diff(edge)
+        is_noisy = zeros > 2 and np.count_nonzero(steps[1:] * steps[:-1] < 0) > 1
+        return zeros if is_noisy or abs(edge[0]) > 10 * np.abs(steps).mean() else 0
+
+    return padded(int(places[0]), values), len(values) - padded(
+        len(values) - 1 - int(places[-1]), values[::-1]
+    )
+
+
+def trimmed(samples: Samples, notes: Notes) -> Iterator[Samples]:
+    """The runs of spectra with the same padding, without it."""
+    whole = (0, samples.values.shape[1])
+    spans = [whole] * len(samples)
+    for row in np.flatnonzero((samples.values[:, 0] == 0) | (samples.values[:, -1] == 0)):
+        spans[row] = measured(samples.values[row])
+    if set(spans) == {whole}:
+        yield samples
+        return
+    for span, run in groupby(range(len(samples)), spans.__getitem__):
+        part = samples[np.array(list(run))]
+        if span != whole:
+            notes.once(
+                "padding", f"{part.source[0]}: the zeros at a spectrum's ends are padding, and left out"
+            )
+            layout = replace(part.layout, axis=part.layout.axis[slice(*span)])
+            part = replace(part, values=part.values[:, slice(*span)], layout=layout)
+        yield part
