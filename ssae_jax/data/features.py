@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ssae_jax.data import cells, channels, columns, shape, stated, units
+from ssae_jax.data import cells, channels, columns, positions, shape, stated, units
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes, Options, listed
 from ssae_jax.data.samples import Layout, Samples, canonical
@@ -40,7 +40,7 @@ def choose(
         places = [place for place, name in enumerate(names) if columns.key(name) in keys]
         if len(places) >= len(keys):
             return by_name(head, names, places)
-    x = np.array([shape.position(name) if named else np.nan for name in names])
+    x = np.array([positions.position(name) if named else np.nan for name in names])
     on_axis = [place for place in free if np.isfinite(x[place])]
     if not options.recordings and is_axis(x[on_axis], [names[place] for place in on_axis]):
         for place in set(free) & {near for at in on_axis for near in (at - 1, at + 1)} - set(on_axis):
@@ -127,7 +127,10 @@ def by_position(head: shape.Head, start: int, names: list[str], places: list[int
     above = [head.texts(place) + [""] * len(names) for place in range(start) if place != header]
     # A row of units has one over each point. The corner cell or a column may name the unit of the axis.
     headings = [row[places[0]] for row in reversed(above) if all(row[place] for place in places)]
-    over_axis = [re.sub(r"[\d.,]+", " ", names[places[0]], count=1), *filter(shape.AXIS_NAME.match, names)]
+    over_axis = [
+        re.sub(r"[\d.,]+", " ", names[places[0]], count=1),
+        *filter(positions.AXIS_NAME.match, names),
+    ]
     if (stating := columns.find(units.AXIS_COLUMN, names)) and start < len(head.rows):
         over_axis.insert(0, head.texts(start)[names.index(stating)])
     values = np.nan_to_num(head.numbers[start:, [place for place in places if place < head.width]])

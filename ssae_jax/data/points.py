@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, containers, delimited, shape
+from ssae_jax.data import cells, containers, delimited, positions, shape
 from ssae_jax.data.cells import Row
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, Notes, second_table
@@ -94,7 +94,7 @@ class Reader:
         for row in between:
             if cells.is_comment(row) or (self.points and row.cells in above):
                 continue
-            if turns or any(shape.names_axis(cells.text(cell)) for cell in row.cells):
+            if turns or any(positions.names_axis(cells.text(cell)) for cell in row.cells):
                 raise second_table(self.head.path, row.line)
             self.lose(row, f"column {axis + 1}: no position on the axis")
 

@@ -1,6 +1,5 @@
 """Samples from spectra that come one by one: instruments' files, and tables with a column for each."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, columns, padding, points, shape, units
+from ssae_jax.data import cells, columns, padding, points, positions, shape, units
 from ssae_jax.data.cells import Row
 from ssae_jax.data.formats import Spectrum
 from ssae_jax.data.options import FaultError, Notes
@@ -101,9 +100,9 @@ def own_axes(head: shape.Head, start: int, axis: int, above: list[list[str]]) ->
         x = numbers[:, column][numbers[:, column] > 0]
         if np.array_equal(numbers[:, column], numbers[:, axis]):
             return True
-        if shape.is_ordered(x) and any(shape.names_axis(row[column]) for row in above[-2:]):
+        if positions.is_ordered(x) and any(positions.names_axis(row[column]) for row in above[-2:]):
             return True
-        return shape.is_another_axis(x, numbers[:, axis]) and not units.is_counter(x)
+        return positions.is_another_axis(x, numbers[:, axis]) and not units.is_counter(x)
 
     axes = [column for column in wanted if column == axis or is_axis(column)]
     if wanted[-1] == axes[-1] and wanted[0] != axes[0] and len(wanted) == 2 * len(axes):  # y, x, y, x
@@ -118,4 +117,5 @@ def describes(values: np.ndarray, blocks: list[np.ndarray], name: str) -> bool:
     ):
         return True
     is_level = all(values[rows[0]] == values[rows[-1]] and np.ptp(values[rows]) == 0 for rows in blocks)
-    return is_level and (len(blocks) > 1 or (columns.is_bookkeeping(name) and not re.search(r"\d", name)))
+    is_named = all(map(columns.BOOKKEEPING.fullmatch, columns.key(name).split(" ")))  # not `Sample 2`
+    return is_level and (len(blocks) > 1 or is_named)

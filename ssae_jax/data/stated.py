@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ssae_jax.data import cells, columns, shape, units
+from ssae_jax.data import cells, columns, positions, units
 from ssae_jax.data.levels import apparent_unit
 from ssae_jax.data.options import listed
 
@@ -88,7 +88,7 @@ class Headings:
         self.headers = [
             [text if len(text) > 1 else "" for text in row] if row in varying else row
             for row in reversed(headers)
-            if len(kept) > 1 or not row[axis] or shape.names_axis(row[axis])
+            if len(kept) > 1 or not row[axis] or positions.names_axis(row[axis])
         ]
 
     def metadata(self, column: int) -> dict[str, str]:
@@ -101,7 +101,7 @@ class Headings:
             beside = [text for at, text in enumerate(row) if text and at != column]
             is_setting = len(beside) < 2 and all(re.match(r"[\d.]+\b", text) for text in beside)
             is_near = row in self.above[-2:] or len(beside) > 1
-            names_it = len(row[column]) < 9 or shape.AXIS_NAME.match(row[column])
+            names_it = len(row[column]) < 9 or positions.AXIS_NAME.match(row[column])
             if (is_near and not is_setting) or (
                 names_it and (not beside or row is self.above[-1] or not is_setting)
             ):

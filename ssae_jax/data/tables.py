@@ -10,7 +10,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.data import cells, channels, columns, containers, exposures, orange, padding, shape, units
+from ssae_jax.data import (
+    cells,
+    channels,
+    columns,
+    containers,
+    exposures,
+    orange,
+    padding,
+    positions,
+    shape,
+    units,
+)
 from ssae_jax.data.cells import Row
 from ssae_jax.data.features import Choice, choose
 from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, second_table
@@ -81,7 +92,7 @@ class Table:
             if not (faults[number] or (self.choice.recording and cells.OVERFLOW.fullmatch(cells.text(cell)))):
                 faults[number] = cells.fault(repr(self.names[places[column]]), cell)
         sparse = values[:, :: len(places) // 32 + 1]
-        one_way = np.flatnonzero(shape.is_one_way(sparse)).tolist() if self.choice.layout.axis else []
+        one_way = np.flatnonzero(positions.is_one_way(sparse)).tolist() if self.choice.layout.axis else []
         self.report(rows, faults, {whole[at][0] for at in one_way}, notes)
         others = sorted(set(range(width)) - set(places))
         others = [
@@ -109,9 +120,9 @@ class Table:
         """Whether a row heads another table, with its own axis or with names where the numbers should be."""
         texts, own = list(map(cells.text, row.cells)), [self.names[place] for place in self.choice.places]
         if self.choice.layout.axis:
-            x, axis = (np.array(list(map(shape.position, names))) for names in (texts, own))
+            x, axis = (np.array(list(map(positions.position, names))) for names in (texts, own))
             below = x[[place for place in self.choice.places if place < len(x)]]
-            return any(shape.is_another_axis(some[np.isfinite(some)], axis) for some in (x, below))
+            return any(positions.is_another_axis(some[np.isfinite(some)], axis) for some in (x, below))
         if np.isfinite(list(map(cells.any_number, texts))).any():
             return False
         words = {columns.key(text) for text in texts if not cells.MISSING.fullmatch(text)}
