@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import re
+import tempfile
 from dataclasses import asdict, is_dataclass
 from functools import partial
 from pathlib import Path
@@ -43,13 +43,22 @@ def seal(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
+def require_room(folder: Path, size: int) -> None:
+    """Try the disk first. After a failed write orbax's threads go on writing, and print tracebacks."""
+    try:
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder.parent) as trial:
+            trial.write(os.urandom(size))
+    except OSError as error:
+        raise InputError(f"{folder}: could not be written ({error.strerror})") from error
+
+
 def save_arrays(folder: Path, arrays: dict[str, np.ndarray]) -> None:
+    require_room(folder, sum(np.asarray(array).nbytes for array in arrays.values()) + 2**18)
     try:
         ocp.PyTreeCheckpointer().save(folder.absolute(), arrays, force=True)
     except ValueError as error:  # as tensorstore reports a fault of the disk
-        code = re.search(r"os_error_code='(\d+)", str(error))
-        cause = os.strerror(int(code[1])) if code else str(error).partition("\n")[0][:120]
-        raise OSError(int(code[1]) if code else 0, cause, str(folder)) from error
+        raise InputError(f"{folder}: could not be written ({str(error).splitlines()[0][:200]})") from error
     (folder / "commit_success.txt").write_text("")  # orbax puts the path there, and models are shared
 
 

@@ -110,7 +110,8 @@ def is_ours(partial: Path) -> bool:
     if not partial.is_dir():
         return False
     saved = [*(partial / CHECKPOINT).glob(STUDY), *(partial / CHECKPOINT).glob(STATES)]
-    return (partial / MARK).exists() or bool(saved) or not any(partial.iterdir())
+    names = {path.name for path in partial.iterdir()}
+    return bool(saved or names & {MARK, RESULT}) or not names
 
 
 def tidy(partial: Path, folder: Path) -> None:

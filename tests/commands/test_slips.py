@@ -109,7 +109,9 @@ def test_an_edited_model_is_refused_and_a_reformatted_one_is_not(ssae, name, edi
 
 def test_mixtures_that_were_only_called_unknown_are_not_counted_as_named(ssae):
     spectra = pd.read_csv("lab.csv").filter(regex=r"^\d")[:4]
-    (0 * spectra + 303).assign(gas="acetone+ammonia").to_csv("pairs.csv", index=False)
+    pd.DataFrame(303.0, spectra.index, spectra.columns).assign(gas="acetone+ammonia").to_csv(
+        "pairs.csv", index=False
+    )
     out = ssae("evaluate", "--model=jan", "--data=pairs.csv").out
     assert "Mixtures named rightly: 0.0%\nMixtures called unknown: 100.0%" in out
 
@@ -118,6 +120,8 @@ def test_output_in_a_narrow_encoding_loses_no_name(ssae, start):
     pd.read_csv("faint.csv").assign(run="H₂O 水").to_csv("faint.csv", index=False)
     scores = start("evaluate", "--model=jan", "--data=faint.csv", PYTHONIOENCODING="cp1252")
     table = start(*PREDICT, PYTHONIOENCODING="cp1252")
+    for process in (scores, table):
+        process.stderr.reconfigure(encoding="cp1252")
     assert b"Weighted F1" in scores.stdout.buffer.read() and scores.wait() == 0
     assert set(pd.read_csv(table.stdout.buffer).run) == {"H₂O 水"}
 
