@@ -83,7 +83,8 @@ def ssae(tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr()
         return SimpleNamespace(error=error, out=printed.out, log=printed.err)
 
-    return ssae
+    yield ssae
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture

@@ -28,6 +28,10 @@ def conform(samples: Samples, layout: Layout, notes: Notes | None = None) -> Sam
     if found.axis == layout.axis:
         return replace(samples, values=in_unit(samples, layout), layout=layout)
     axis, new_axis, notes = np.array(found.axis), np.array(layout.axis), notes or Notes()
+    if any(layout.padding) and (axis[0] > new_axis[0] or axis[-1] < new_axis[-1]):
+        measured = layout.axis[layout.padding[0] : len(new_axis) - layout.padding[1]]
+        inner = conform(samples, replace(layout, axis=measured, padding=(0, 0), profile=()), notes)
+        return replace(samples, values=np.pad(inner.values, ((0, 0), layout.padding)), layout=layout)
     check_coverage(source, axis, new_axis)
     values = in_unit(samples, layout)
     if "bands" not in notes.said and (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import chardet
 
-from ssae_jax.data import monitor
+from ssae_jax.data import serial_log
 from ssae_jax.data.cells import COMMENT, Row
 from ssae_jax.data.limits import LIMITS, check_size
 from ssae_jax.errors import InputError
@@ -55,15 +55,15 @@ def text_rows(path: Path) -> Iterator[Row]:
     if not any(line.strip(" ,;\t\n") for line in head):
         return
     stream = chain(head, stream)
-    if monitor.has_pairs(head):
-        yield from monitor.pair_rows(path, stream)
+    if serial_log.has_pairs(head):
+        yield from serial_log.pair_rows(path, stream)
         return
-    stamped = monitor.is_stamped(head)
-    mark = separator(list(map(monitor.unstamped, head)) if stamped else head)
+    stamped = serial_log.is_stamped(head)
+    mark = separator(list(map(serial_log.unstamped, head)) if stamped else head)
     if mark == " ":  # which makes columns of a clock and its arrow
         stream = (line.replace("\t", " ").strip() + "\n" for line in stream)
     elif stamped:
-        stream = map(monitor.unstamped, stream)
+        stream = map(serial_log.unstamped, stream)
     reader = csv.reader(stream, delimiter=mark, skipinitialspace=True)
     line = 1
     try:

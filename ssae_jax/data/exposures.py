@@ -70,9 +70,16 @@ def pulses(series: np.ndarray) -> int:
     return count
 
 
-def check_signals(path: str, channels: np.ndarray) -> None:
-    """`channels` has a row for each, with NaN where it overflows."""
+def check_signals(moments: Samples, channels: np.ndarray) -> None:
+    """`channels` has a row for each, with NaN where it overflows. A column `exposure` outranks them."""
+    if (column := columns.find("exposure", moments.metadata)) and moments.metadata[column].nunique() == 1:
+        return
     counts = [pulses(series[np.isfinite(series)]) for series in channels if np.isfinite(series).sum() > STAY]
     responding = np.array([count for count in counts if count])
     if np.sum(responding > 1) > max(0.6 * len(responding), 0.25 * len(counts)):
-        raise several(path, f"its signals rise and recover about {np.median(responding):.0f} times")
+        error = several(
+            moments.source[0], f"its signals rise and recover about {np.median(responding):.0f} times"
+        )
+        raise FaultError(
+            f"{error}. If that is a heater's cycle, add a column `exposure` that is 1 throughout"
+        )

@@ -136,9 +136,7 @@ def by_position(head: shape.Head, start: int, names: list[str], places: list[int
     values = np.nan_to_num(head.numbers[start:, [place for place in places if place < head.width]])
     try:
         axis, order = units.wavenumbers(x, stated.axis_unit(above, [*over_axis, *headings], x))
-        unit = (
-            units.named(stated.value_unit(above, headings, values), units.VALUE_UNITS) if values.size else ""
-        )
+        unit = stated.value_unit(above, headings, values) if values.size else ""
     except ValueError as error:
         raise FaultError(f"{head.path}: {error}") from error
     kept = [not (values.size and head.is_blanked(places[at], range(start, len(head.rows)))) for at in order]

@@ -11,9 +11,9 @@ from sklearn.utils import check_array, column_or_1d
 from ssae_jax.data import columns, units
 from ssae_jax.data.conform import conform
 from ssae_jax.data.features import is_axis
+from ssae_jax.data.positions import position
 from ssae_jax.data.resample import interpolate
 from ssae_jax.data.samples import NONE, UNKNOWN, Layout, Samples
-from ssae_jax.data.shape import position
 from ssae_jax.errors import InputError
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from ssae_jax.data.options import Notes
-from ssae_jax.data.samples import Samples
+from ssae_jax.data.samples import Layout, Samples
 
 
 def measured(values: np.ndarray) -> tuple[int, int]:
@@ -25,6 +25,14 @@ def measured(values: np.ndarray) -> tuple[int, int]:
     return padded(int(places[0]), values), len(values) - padded(
         len(values) - 1 - int(places[-1]), values[::-1]
     )
+
+
+def learnt(layout: Layout, values: np.ndarray) -> Layout:
+    """The layout of a model that was trained on `values`. If it learnt padding, new spectra get the same."""
+    used = np.flatnonzero(values.any(axis=0))
+    if not layout.axis or len(used) < 2:
+        return layout
+    return replace(layout, padding=(int(used[0]), len(layout.axis) - 1 - int(used[-1])))
 
 
 def trimmed(samples: Samples, notes: Notes) -> Iterator[Samples]:

@@ -64,7 +64,7 @@ def summarise(moments: Samples, layout: Layout | None, notes: Notes) -> Samples:
     if dead := [name for name, gone in zip(channels, missing.all(axis=0), strict=True) if gone]:
         notes.once(f"dead {dead}", f"{path}: {listed(dead)} overflows throughout, and counts as no response")
     signals = np.where(missing, np.nan, moments.values).T
-    exposures.check_signals(path, signals)
+    exposures.check_signals(moments, signals)
     row = np.concatenate(list(map(features, signals)))
     names = tuple(f"{channel}_{kind}" for channel in channels for kind in KINDS)
     constant = moments.metadata[

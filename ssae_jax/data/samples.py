@@ -31,6 +31,7 @@ class Layout:
     unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", "other", or "" where nothing says
     looks: str = field(default="", compare=False)  # where nothing says: the unit that the values suggest
     profile: tuple[float, ...] = field(default=(), compare=False)  # a typical spectrum, in a few points
+    padding: tuple[int, int] = field(default=(0, 0), compare=False)  # points at each end that were all zero
     channels: tuple[str, ...] = ()  # of the recordings that the features were made from
     moments: int = field(default=0, compare=False)  # the usual number of rows in those recordings
 

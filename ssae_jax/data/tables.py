@@ -223,7 +223,8 @@ def by_unit(samples: Samples) -> Iterator[Samples]:
     samples = replace(samples, metadata=samples.metadata.drop(columns=own))
     for rows in np.split(np.arange(len(samples)), np.flatnonzero(stated[1:] != stated[:-1]) + 1):
         run = samples[slice(rows[0], rows[-1] + 1)]
-        unit = units.value_unit(stated[rows[0]] or run.layout.unit, run.values)
+        said = stated[rows[0]] or run.layout.unit
+        unit = units.value_unit(said, run.values)
         if unit == "interferogram":
             raise FaultError(f"{run.source[0]}: holds interferograms and not spectra")
-        yield replace(run, layout=replace(run.layout, unit=unit))
+        yield replace(run, values=units.decadic(run.values, said), layout=replace(run.layout, unit=unit))

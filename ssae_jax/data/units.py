@@ -19,6 +19,7 @@ VALUE_UNITS = {  # the first that matches
     "kelvin": r"kelvin|(temperature|\btb|\bbt)[ _]*[(\[]k[)\]]|^[(\[]?k[)\]]?$",
     "other": r"single.beam|kubelka|raman intensity|^counts$|^other$",
 }
+NATURAL = re.compile(r"(?i)base[ _-]*e\b|napier|natural log")
 AXIS_COLUMN, VALUE_COLUMN = "axis_unit", "spectrum_unit"  # where a table of spectra states them
 VALUE_COLUMNS = (VALUE_COLUMN, "unit", "units", "y unit", "y units", "yunits")
 FULL_SCALE = {"transmittance": 1.0, "percent": 100.0}
@@ -45,6 +46,12 @@ def value_unit(text: str, values: np.ndarray) -> str:
     """The unit that `text` states. Many programs write "transmittance" over percentages."""
     unit = named(text, VALUE_UNITS)
     return "percent" if unit == "transmittance" and np.percentile(values, 90) > 4 else unit
+
+
+def decadic(values: np.ndarray, text: str) -> np.ndarray:
+    """`values` to base 10, if `text` states an absorbance to base e."""
+    natural = named(text, VALUE_UNITS) == "absorbance" and NATURAL.search(text)
+    return values / np.log(10) if natural else values
 
 
 def is_even(x: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ import orbax.checkpoint as ocp
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from ssae_jax import config as configs
+from ssae_jax.data import padding
 from ssae_jax.data.samples import Layout
 from ssae_jax.errors import InputError
 from ssae_jax.model.devices import pick
@@ -129,7 +130,7 @@ def read_model(folder: Path) -> Model:
     tree = unflatten_dict(arrays, sep=".")
     model = Model(
         config,
-        Layout(**configs.with_tuples(description["layout"])),
+        padding.learnt(Layout(**configs.with_tuples(description["layout"])), tree["memory"]["values"]),
         tuple(description["classes"]),
         rebuilt(FRONTS[config.front], tree.get("front", {})),
         tree["weights"],

@@ -225,3 +225,15 @@ def test_measured_logs(data_folder):
     assert len(read(data_folder / "recordings", RECORDING)) == 70
     with pytest.raises(InputError, match="several exposures"):
         read(data_folder / "logs" / "co-ethylene.csv", RECORDING)
+
+
+def test_a_cycling_heater_is_one_exposure_if_a_column_says_so(tmp_path):
+    wave = 100 * (np.arange(200) // 20 % 2)
+    table = pd.DataFrame({name: level + wave for name, level in (("a", 200.5), ("b", 300.5), ("c", 400.5))})
+    table += np.random.default_rng(0).normal(0, 0.1, table.shape)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="several exposures.*add a column `exposure`"):
+        read(tmp_path / "a.csv", Options(recordings=True))
+    table.assign(exposure=1).to_csv(tmp_path / "a.csv", index=False)
+    sample = read(tmp_path / "a.csv", Options(recordings=True))
+    assert sample.layout.channels == ("a", "b", "c") and sample.values[0, 0] == pytest.approx(100, abs=1)

@@ -4,6 +4,7 @@ import gzip
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ssae_jax.data import delimited
@@ -336,3 +337,14 @@ def test_text_is_streamed(saved, monkeypatch):
     count, peak = sum(1 for _ in delimited.lines(path)), tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 10_000 and peak < path.stat().st_size / 10
+
+
+@pytest.mark.parametrize("where", ["column", "field"])
+def test_rows_of_absorbance_to_base_e_come_to_base_ten(tmp_path, where):
+    axis = np.arange(900, 1000, 2)
+    passed = 1 - 0.6 * np.exp(-(((axis - 950) / [[8], [12], [5]]) ** 2))
+    table, title = pd.DataFrame(-np.log(passed), columns=axis), "YUNITS: Absorbance (base e)\n"
+    if where == "column":
+        table, title = table.assign(spectrum_unit="absorbance (base e)"), ""
+    (tmp_path / "a.csv").write_text(title + table.to_csv(index=False))
+    np.testing.assert_allclose(read(tmp_path / "a.csv").values, -np.log10(passed), atol=1e-12)

@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ssae_jax import config as configs
+from ssae_jax.data.read import read
+from ssae_jax.data.write import to_table
 from ssae_jax.errors import InputError
+from ssae_jax.model.fit import fit_samples
 from ssae_jax.model.store import FORMAT, load, write_model
 
 HERE = Path(__file__).parent
@@ -62,3 +66,12 @@ def test_an_edit_that_does_not_fit_a_released_models_arrays_is_refused(tmp_path,
     (folder / name).write_text(json.dumps(content))
     with pytest.raises(InputError, match="edited|damaged"):
         load(folder)
+
+
+def test_a_model_that_learnt_padding_takes_padded_files(chamber, tmp_path):
+    lab = chamber(["acetone", "ammonia"], (0.1,), 0)
+    lab.values[:, :9] = lab.values[:, -4:] = 0
+    to_table(lab).to_csv(tmp_path / "lab.csv", index=False)
+    write_model(fit_samples(configs.load("ftir_paper", ["--config.train.epochs=1"]), lab), tmp_path)
+    assert len(read(tmp_path / "lab.csv").layout.axis) == len(lab.layout.axis) - 13
+    np.testing.assert_allclose(read(tmp_path / "lab.csv", layout=load(tmp_path).layout).values, lab.values)

@@ -84,6 +84,7 @@ def test_an_evaluation_stands_alone_and_keeps_names_as_text(evaluate):
 @pytest.mark.parametrize("target", ["test.csv", "model/report.html", "model", "notes.html"])
 def test_a_report_replaces_nothing_of_the_users(evaluate, target):
     Path("notes.html").write_text("<p>Mine")
+    Path("model/report.html").write_text('<meta content="ssae_jax report">')
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     assert "choose another --report" in evaluate(f"--report={target}").error
     assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from ssae_jax.data import delimited
-from ssae_jax.data.formats.spectrum import NATURAL, Spectrum, floats, quantity
+from ssae_jax.data.formats.spectrum import Spectrum, floats, quantity
 from ssae_jax.data.limits import check_size
+from ssae_jax.data.units import NATURAL
 
 # A letter stands for the sign and first digit of a value, of a difference, or of a repeat count.
 VALUE = dict(zip("ihgfedcba@ABCDEFGHI", map(str, range(-9, 10)), strict=True))

@@ -9,7 +9,6 @@ import numpy as np
 from ssae_jax.data import units
 from ssae_jax.data.options import listed
 
-NATURAL = re.compile(r"(?i)base[ _-]*e\b|napier|natural log")  # of an absorbance
 OTHER = re.compile(r"(?i)deriv|emissi|radiance|energy|volt|\bm?v\b|counts")
 
 
@@ -33,13 +32,11 @@ class Spectrum:
         unit = units.value_unit(y_unit, y[kept])
         if unit == "interferogram":
             raise ValueError("it holds an interferogram; export the spectrum from the instrument's software")
-        if unit == "absorbance" and NATURAL.search(y_unit):
-            y = y / np.log(10)
         axis_unit = units.named(x_unit, units.AXIS_UNITS)
         if not axis_unit and x_unit and "arbitrary" not in x_unit.lower():
             raise ValueError(f"it has no wavenumber axis (x is in {listed([x_unit])})")
         axis, places = units.wavenumbers(x[kept], axis_unit)
-        return cls(axis, y[kept][places], unit, header)
+        return cls(axis, units.decadic(y[kept][places], y_unit), unit, header)
 
 
 def quantity(label: str) -> str:
