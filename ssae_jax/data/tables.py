@@ -122,7 +122,10 @@ class Table:
         if self.choice.layout.axis:
             x, axis = (np.array(list(map(positions.position, names))) for names in (texts, own))
             below = x[[place for place in self.choice.places if place < len(x)]]
-            return any(positions.is_another_axis(some[np.isfinite(some)], axis) for some in (x, below))
+            numbers_points = len(below) >= 16 and units.is_counter(below)
+            return numbers_points or any(
+                positions.is_another_axis(some[np.isfinite(some)], axis) for some in (x, below)
+            )
         if np.isfinite(list(map(cells.any_number, texts))).any():
             return False
         words = {columns.key(text) for text in texts if not cells.MISSING.fullmatch(text)}

@@ -348,3 +348,13 @@ def test_rows_of_absorbance_to_base_e_come_to_base_ten(tmp_path, where):
         table, title = table.assign(spectrum_unit="absorbance (base e)"), ""
     (tmp_path / "a.csv").write_text(title + table.to_csv(index=False))
     np.testing.assert_allclose(read(tmp_path / "a.csv").values, -np.log10(passed), atol=1e-12)
+
+
+def test_a_mark_pads_as_zeros_do_and_the_points_numbers_are_no_spectrum(tmp_path):
+    axis = np.arange(900, 1000, 2)
+    band = 0.1 + np.exp(-(((axis - 950) / 8) ** 2))
+    np.savetxt(tmp_path / "a.csv", np.c_[axis, np.where(axis < 910, -9999, band)], delimiter=",")
+    np.testing.assert_allclose(read(tmp_path / "a.csv").values, [band[5:]])
+    pd.DataFrame([np.arange(50) + 1, band, 2 * band], columns=axis).to_csv(tmp_path / "b.csv", index=False)
+    with pytest.raises(InputError, match="line 2 .*second"):
+        read(tmp_path / "b.csv")
