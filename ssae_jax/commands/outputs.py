@@ -21,7 +21,7 @@ NOT_CSV = {*containers.SUFFIXES, *formats.SUFFIXES, ".tsv", ".json", ".html", ".
 
 
 class Output:
-    """`--out`, checked before the work begins. `is_earlier` knows the command's tables from anywhere."""
+    """`--out`, checked before the work begins. `is_earlier` knows a table that was written elsewhere."""
 
     def __init__(self, args: Namespace, is_earlier: Callable[[Path], bool] = lambda path: False) -> None:
         self.command, self.path = args.command, local(args.out) if args.out else None
@@ -30,11 +30,7 @@ class Output:
         refuse_input(out, args, "--out")
         if out.suffix.lower() in NOT_CSV:
             raise InputError(f"{out}: tables are written as CSV; use --out={out.with_suffix('.csv')}")
-        if (
-            out.is_file()
-            and out.stat().st_size
-            and not (args.overwrite or self.has_receipt(out) or is_earlier(out))
-        ):
+        if out.is_file() and out.stat().st_size and not (args.overwrite or self.is_own(out, is_earlier)):
             raise InputError(
                 f"{out}: exists, and is not as `ssae {self.command}` wrote it, so it would be lost; "
                 "choose another --out, or pass --overwrite"
@@ -49,9 +45,9 @@ class Output:
                 receipt(self.path).parent.mkdir(parents=True, exist_ok=True)
                 receipt(self.path).write_text(self.note(self.path))
 
-    def has_receipt(self, path: Path) -> bool:
-        """A table of samples looks like the user's own, so what was written is noted in the cache folder."""
-        return receipt(path).is_file() and receipt(path).read_text() == self.note(path)
+    def is_own(self, path: Path, is_earlier: Callable[[Path], bool]) -> bool:
+        """A table does not show all that was typed into it, so what was written is noted in the cache."""
+        return receipt(path).read_text() == self.note(path) if receipt(path).is_file() else is_earlier(path)
 
     def note(self, path: Path) -> str:
         return f"{self.command} {checksum(path)}"

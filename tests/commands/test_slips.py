@@ -35,6 +35,10 @@ def test_a_table_replaces_an_earlier_one_until_somebody_types_in_it(ssae, line):
 def test_answers_replace_answers_from_anywhere_but_no_other_commands_table(ssae):
     Path("old.csv").write_text(ssae("predict", "--model=jan", "--data=lab.csv").out)
     assert not ssae(*PREDICT, "--out=old.csv").error and len(pd.read_csv("old.csv")) == 320
+    answers = pd.read_csv("old.csv")
+    answers.assign(checked="acetone").to_csv("old.csv", index=False)
+    answers.assign(label="typed").to_csv("copy.csv", index=False)
+    assert all("would be lost" in ssae(*PREDICT, f"--out={name}.csv").error for name in ("old", "copy"))
     ssae("convert", "--data=lab.csv", "--out=table.csv")
     assert "would be lost" in ssae(*PREDICT, "--out=table.csv").error
 
