@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def main(args: Namespace) -> None:
-    Output(args, is_answers).write(answers(load(args.model), args))
+    model = load(args.model)  # first, since that may restore the folder that --out lies in
+    Output(args, is_answers).write(answers(model, args))
 
 
 def is_answers(path: Path) -> bool:

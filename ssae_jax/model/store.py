@@ -98,7 +98,7 @@ def write_model(model: Model, folder: Path) -> None:
 
 def load(path: str | Path) -> Model:
     """The model in a model folder."""
-    folder = Path(path).expanduser()
+    folder = Path(os.path.expanduser(path))  # noqa: PTH111 (as in `write.local`)
     restore(folder)
     if not (folder / "model.json").is_file():
         cause = "it holds no model.json" if folder.exists() else "it does not exist"

@@ -12,6 +12,7 @@ import pytest
 from ssae_jax.commands.flags import parse
 from ssae_jax.config import load as load_config
 from ssae_jax.model.store import load
+from ssae_jax.model.workdir import PREVIOUS, RESULT
 
 PREDICT = ("predict", "--model=jan", "--data=faint.csv")
 TRAIN = ("train", "--config=ftir", "--config.train.epochs=20", "--config.train.members=2")
@@ -159,3 +160,16 @@ def test_a_full_disk_gets_one_line_and_leaves_the_old_model(ssae, files, command
     assert done.returncode == 1 and last.startswith("error: ") and len(last) < 250, done.stderr
     assert all(line.startswith(("Read", "Training", "Searching")) for line in progress), done.stderr
     assert before.items() <= files().items()
+
+
+def test_a_model_may_be_named_with_a_tilde(ssae):
+    Path("jan").rename("~draft")
+    assert not ssae("predict", "--model=~draft", "--data=faint.csv").error
+
+
+def test_a_file_in_a_folder_that_awaits_restoring_is_not_written_over(ssae):
+    Path("jan/notes.csv").write_text("mine")
+    Path("jan.partial", RESULT).mkdir(parents=True)
+    Path("jan").rename(Path("jan.partial", PREVIOUS))
+    assert "would be lost" in ssae(*PREDICT, "--out=jan/notes.csv").error
+    assert Path("jan/notes.csv").read_text() == "mine"
