@@ -49,14 +49,12 @@ class Files:
     @classmethod
     def find(cls, data: Data, index: str = "") -> Self:
         """The files of each place in turn. One that an earlier place holds too is read once."""
-        found = cls({}, [])
-        seen: set[Path] = set()
-        for place in places(data):
-            part = cls.at(place, index)
+        found, *others = (cls.at(place, index) for place in places(data))
+        for part in others:
+            seen = {path.resolve() for path in found.roots}
             found.roots.update(
                 {path: root for path, root in part.roots.items() if path.resolve() not in seen}
             )
-            seen.update(path.resolve() for path in part.roots)
             found.strays.extend(part.strays)
             for kind, names in part.foreign.items():
                 found.foreign.setdefault(kind, []).extend(names)

@@ -66,9 +66,8 @@ class Reader:
         if len(self.points) < 2:
             raise FaultError(f"{head.path}: has too few sound rows for a spectrum")
         table = np.array(self.points).T
-        table[(table == 0) & (table == 0)[self.own] & self.is_value[:, None]] = (
-            np.nan
-        )  # 0,0 pads a short pair
+        zero = table == 0
+        table[zero & zero[self.own] & self.is_value[:, None]] = np.nan  # 0,0 pads a short pair
         numbers = zip(self.places, table, self.sound & self.sound[self.own], strict=True)
         texts = {
             place: np.array(column[: len(self.points)], dtype=object) for place, column in self.texts.items()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +16,7 @@ from ssae_jax.model.front import Front
 from ssae_jax.model.preparation import Preparation
 from ssae_jax.model.rows import BACKGROUND, Rows, numbered
 from ssae_jax.model.sensors import Sensors
+from ssae_jax.model.spectra import may_be_mirrored
 from ssae_jax.model.whitening import Whitening, unit_length
 
 log = logging.getLogger(__name__)
@@ -25,18 +27,17 @@ WEAK, LOST = 0.2, 0.9  # shares of a class's own rows called `none`, for a warni
 
 def in_spectra(config: ConfigDict, layout: Layout, gas: Rows, blanks: np.ndarray) -> np.ndarray:
     """Blanks are judged beside the usual one, unless that shows a gas which the other classes do not hold."""
-    settings, preparation = config.spectra, Preparation.of(config, layout)
-    either_sign = settings.both_signs or (layout.unit or layout.looks) == "kelvin"
+    preparation = Preparation.of(config, layout)
+    fit_whitening = partial(
+        Whitening.fit, degree=config.spectra.baseline, either_sign=may_be_mirrored(config, layout)
+    )
     spectra, blanks = preparation(gas.values), preparation(blanks)
     usual = np.median(blanks, axis=0, keepdims=True)
-    whitening = Whitening.fit(gas._replace(values=spectra), settings.baseline, either_sign=either_sign)
+    whitening = fit_whitening(gas._replace(values=spectra))
     (air,), (label,) = whitening(usual), shown(whitening, usual)
     if label != CLEAN and np.median(np.abs(whitening(spectra[gas.labels != label]) @ air)) < air @ air / 2:
         return shown(whitening, blanks)
-    whitening = Whitening.fit(
-        gas._replace(values=spectra - usual), settings.baseline, either_sign=either_sign
-    )
-    return shown(whitening, blanks - usual)
+    return shown(fit_whitening(gas._replace(values=spectra - usual)), blanks - usual)
 
 
 def shown(whitening: Whitening, spectra: np.ndarray) -> np.ndarray:

@@ -52,9 +52,9 @@ class Model:
 
     @cached_property
     def spectral_unit(self) -> str:
-        return (
-            self.layout.unit or self.layout.looks if self.layout.axis else apparent_unit(self.memory.values)
-        )
+        if self.layout.axis:
+            return self.layout.unit or self.layout.looks
+        return apparent_unit(self.memory.values)
 
     @cached_property
     def device_weights(self) -> Weights:

@@ -36,8 +36,9 @@ class Spectra:
     def fit(cls, config: ConfigDict, layout: Layout, rows: Rows) -> Self:
         settings, preparation = config.spectra, Preparation.of(config, layout)
         prepared = rows._replace(values=preparation(rows.values))
-        either_sign = settings.both_signs or (layout.unit or layout.looks) == "kelvin"
-        whitening = Whitening.fit(prepared, settings.baseline, settings.whiten, either_sign)
+        whitening = Whitening.fit(
+            prepared, settings.baseline, settings.whiten, may_be_mirrored(config, layout)
+        )
         gas, clean = rows.labels >= 0, rows.labels == BACKGROUND
         white = whitening(prepared.values)
         signs = whitening.signs(white, rows.labels)
@@ -101,6 +102,11 @@ class Spectra:
         return (
             values @ self.backdrop @ self.backdrop.T + np.sum(values * shapes, axis=1, keepdims=True) * shapes
         )
+
+
+def may_be_mirrored(config: ConfigDict, layout: Layout) -> bool:
+    """Whether a gas can show with either sign, whatever the training rows do."""
+    return config.spectra.both_signs or (layout.unit or layout.looks) == "kelvin"
 
 
 def main_directions(whitening: Whitening, white: np.ndarray) -> np.ndarray:
