@@ -67,7 +67,9 @@ def defaults() -> ConfigDict:
     data.test = ""
     data.background = ""
     data.unlabelled = ""
+    data.references = ""
     data.label = ""
+    data.amount = ""
     data.group = ""
     data.ignore = ()
     data.keep = ()
@@ -112,6 +114,7 @@ def defaults() -> ConfigDict:
 
     config.spectra = spectra = ConfigDict()
     spectra.low, spectra.high = 0.0, 0.0  # the range to use, in cm⁻¹; 0 for the data's own end
+    spectra.exclude = ()  # (low, high) ranges to leave out, such as where water is opaque
     spectra.points = 1024  # a finer spectrum is binned to no more than this
     spectra.baseline = 2  # the degree of the polynomial that is projected out
     spectra.window = 0  # of a quadratic Savitzky–Golay filter, in points; 0 for none

@@ -18,7 +18,13 @@ from ssae_jax.configs.drift import RETIRED
 from ssae_jax.errors import InputError
 
 PACKAGED = ("ftir", "ftir_paper", "ftir_study", "enose", "enose_uci", "enose_paper")
-PATHS = ("data.train", "data.test", "data.background", "data.unlabelled")  # each one text, or a tuple of them
+PATHS = (
+    "data.train",
+    "data.test",
+    "data.background",
+    "data.unlabelled",
+    "data.references",
+)  # each one text, or a tuple of them
 OF_ONE_RUN = (*PATHS, "data.metadata", "data.skip_bad_rows", "workdir")
 
 

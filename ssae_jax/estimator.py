@@ -39,16 +39,19 @@ from ssae_jax.data.layouts.crop import in_range
 from ssae_jax.data.layouts.merge import merge
 from ssae_jax.data.options import Notes, Options
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical, concatenate
+from ssae_jax.data.write import local
 from ssae_jax.drift.calibrate import calibrate
 from ssae_jax.drift.monitor import drifted
 from ssae_jax.drift.suggest import suggest
 from ssae_jax.drift.summary import sentences
 from ssae_jax.errors import InputError
+from ssae_jax.pipeline.conditions import Conditions, blank_for
 from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.folder import store
 from ssae_jax.pipeline.folder.workdir import building
 from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import Prediction, answer_table, predict, reconstruct
+from ssae_jax.pipeline.references import fit_references, for_blanks
 
 log = logging.getLogger(__name__)
 SETTING = "config__"  # starts a parameter such as config__train__epochs
@@ -97,30 +100,40 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             self.overrides = {**(self.overrides or {}), **settings}
         return self
 
-    def fit(self, X: Any, y: Any, groups: Any = None, background: Any = None, unlabelled: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        background: Any = None,
+        unlabelled: Any = None,
+        amounts: Any = None,
+    ) -> Self:
         """Train. In `y`, a missing value or -1 marks an unlabelled row, and "none" clean air.
 
         Rows with one value in `groups` are never split by validation. `background` is more clean air, and
-        `unlabelled` more rows without a label.
+        `unlabelled` more rows without a label. `amounts` has each row's amount, as "10+2.5" for "a+b".
         """
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        given = (
-            None
-            if self.wavenumbers is None
-            else [f"{x:.10g} cm-1" for x in np.asarray(self.wavenumbers, float)]
-        )
+        given = self._given_headers()
         samples, headers = to_samples(X, "X", given)
         (labels, typed), label = read_labels(y), getattr(y, "name", None)
         if given and not samples.layout.axis:
             raise InputError("`wavenumbers` is the axis of an array; give a data frame its axis as headers")
         if label in samples.layout.names:
             raise InputError(f"X: the class column {label!r} is among the features; drop it")
-        check_consistent_length(samples.values, labels, groups)
+        check_consistent_length(samples.values, labels, groups, amounts)
         samples = replace(
             samples, labels=labels, groups=samples.groups if groups is None else as_text(groups)
         )
-        config = self._settings(samples, label)
+        column = "" if amounts is None else str(getattr(amounts, "name", None) or "amount")
+        if amounts is not None:
+            if column in samples.layout.names:
+                raise InputError(f"X: the amount column {column!r} is among the features; drop it")
+            samples = replace(samples, metadata=pd.DataFrame({column: as_text(amounts)}))
+        is_spectra = bool(samples.layout.axis) or is_smooth(samples.values)
+        config = configs.changed(self._settings(is_spectra, label), {"data.amount": column})
         training = in_range(config, merge([samples], Notes()))
         parts = [training]
         if background is not None and len(background):
@@ -130,13 +143,28 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             parts.append(in_layout(unlabelled, "unlabelled", headers, training.layout))
         model = fit_samples(config, concatenate(parts))
         # With these in its record, a model takes the same arrays and gives the same classes after loading.
-        python = {"headers": headers, "classes": {name: typed[name] for name in model.classes}}
+        python = {"headers": headers, "classes": {name: typed.get(name, name) for name in model.classes}}
         return self._holding(replace(model, ancestry=(model.ancestry[0] | {"python": python},)))
 
-    def _settings(self, samples: Samples, label: Any) -> ConfigDict:
+    def fit_references(
+        self, references: str | Path, background: Any = None, metadata: str | Path = ""
+    ) -> Self:
+        """Train from a folder of reference spectra, as `ssae train --references` does."""
+        config, blanks, python = self._settings(is_spectra=True), None, {}
+        if background is not None:
+            blanks, python["headers"] = to_samples(background, "background", self._given_headers())
+            config, blanks = for_blanks(config, merge([assign(blanks, Options())], Notes()))
+        model = fit_references(config, references, str(metadata), blanks)
+        return self._holding(replace(model, ancestry=(model.ancestry[0] | {"python": python},)))
+
+    def _given_headers(self) -> list[str] | None:
+        axis = self.wavenumbers
+        return None if axis is None else [f"{x:.10g} cm-1" for x in np.asarray(axis, float)]
+
+    def _settings(self, is_spectra: bool, label: Any = None) -> ConfigDict:
         name = self.config
         if name is None:
-            name = "ftir" if samples.layout.axis or is_smooth(samples.values) else "enose"
+            name = "ftir" if is_spectra else "enose"
             log.info("No config was named; the data calls for %s", name)
         if isinstance(name, ConfigDict):
             config = configs.changed(defaults(), dict(configs.leaves(name.to_dict())))
@@ -165,9 +193,13 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
         self._n_features_out = model.params.statistics.means.shape[1]
         return self
 
-    def _samples(self, X: Any) -> Samples:
+    def _samples(self, X: Any, blank: Any = None) -> Samples:
         check_is_fitted(self)
-        return in_layout(X, "X", self._headers, self.model_.layout)
+        if blank is not None:
+            rows = blank.to_frame().T if isinstance(blank, pd.Series) else blank
+            today = to_samples(rows if np.ndim(rows) == 2 else [rows], "blank", self._headers)[0]
+            blank = blank_for(self.model_, today)
+        return in_layout(X, "X", self._headers, self.model_.layout, blank)
 
     def _predict(self, X: Any) -> Prediction:
         values = self._samples(X).values
@@ -200,16 +232,30 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             np.average(right, weights=named * np.asarray(1 if sample_weight is None else sample_weight))
         )
 
-    def identify(self, X: Any) -> pd.DataFrame:
-        """The table of `ssae predict`, whose `label` may also be `none`, `unknown` or `a+b`."""
-        samples = self._samples(X)
+    def identify(self, X: Any, blank: Any = None, **conditions: Any) -> pd.DataFrame:
+        """The table of `ssae predict`, whose `label` may also be `none`, `unknown` or `a+b`.
+
+        `blank` and the `conditions` `path_length`, `temperature` and `pressure` are as those flags are.
+        """
+        samples = self._samples(X, blank)
+        prediction = as_conditions(conditions).predict(self.model_, samples)
         if isinstance(X, pd.DataFrame):  # its metadata comes back in its own types, and not as text
             named = X.rename(columns=str).reset_index(drop=True)
             samples = replace(samples, metadata=named.loc[:, named.columns.isin(samples.metadata.columns)])
-        table = answer_table(self.model_, samples, predict(self.model_, samples.values))
+        table = answer_table(self.model_, samples, prediction)
         if warning := drifted(self.model_, samples.values):
             log.warning(warning)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def explain(self, X: Any, path: str | Path, blank: Any = None, **conditions: Any) -> str:
+        """Write the page of `ssae explain` for the one row of `X`, and give its verdict."""
+        from ssae_jax.report.explanation import explanation_page  # slow to import
+
+        if len(sample := self._samples(X, blank)) != 1:
+            raise InputError(f"X has {len(sample)} rows, and an explanation is of one")
+        page = explanation_page(self.model_, sample, as_conditions(conditions))
+        page.write_alone(local(path))
+        return page.verdict
 
     def reconstruct(self, X: Any) -> np.ndarray | pd.DataFrame:
         """What the decoder makes of `X`, in its columns less the metadata; NaN in those not used."""
@@ -223,20 +269,22 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
             raise InputError(f"count is {count!r}; it must be a whole number above zero")
         return suggest(self.model_, values, int(count))
 
-    def calibrate(self, X: Any, labels: Any = None, new_classes: Sequence[Any] = ()) -> Self:
+    def calibrate(
+        self, X: Any, labels: Any = None, new_classes: Sequence[Any] = (), amounts: Any = None
+    ) -> Self:
         """A new model for the drifted batch `X`. Where it declines, `summary_.declined` says why.
 
         `labels` is a dict from some positions in `X` to their classes, or is like the `y` of `fit`.
+        `amounts` gives those rows' amounts in the same way.
         """
         values = self._samples(X).values
-        if isinstance(labels, Mapping):
-            if wrong := [place for place in labels if place not in range(len(values))]:
-                raise InputError(
-                    f"labels: {wrong[0]!r} is no position among {len(values)} rows, counted from 0"
-                )
-            labels = [labels.get(place) for place in range(len(values))]
+        labels, amounts = as_column(labels, len(values), "labels"), as_column(amounts, len(values), "amounts")
+        check_consistent_length(values, amounts)
+        known = None if amounts is None else np.array(amounts, float)
         given = None if labels is None else read_labels(labels, self.model_.classes)[0]
-        model, summary = calibrate(self.model_, values, given, list(as_text(np.atleast_1d(new_classes))))
+        model, summary = calibrate(
+            self.model_, values, given, list(as_text(np.atleast_1d(new_classes))), known
+        )
         for sentence in sentences(summary, dict(model.config.class_names)):
             log.log(logging.WARNING if summary.declined else logging.INFO, sentence)
         calibrated = clone(self)._holding(model)
@@ -254,6 +302,19 @@ class SSAEClassifier(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transform
         """The model in a folder that `save` or a command wrote."""
         model = store.load(path)
         return cls(model.config)._holding(model)
+
+
+def as_conditions(given: dict[str, Any]) -> Conditions:
+    return Conditions(**{name: str(value) for name, value in given.items() if value is not None})
+
+
+def as_column(given: Any, rows: int, name: str) -> Any:
+    """A dict from positions to values as a column, with None elsewhere."""
+    if not isinstance(given, Mapping):
+        return given
+    if wrong := [place for place in given if place not in range(rows)]:
+        raise InputError(f"{name}: {wrong[0]!r} is no position among {rows} rows, counted from 0")
+    return [given.get(place) for place in range(rows)]
 
 
 def plain(value: Any) -> Any:

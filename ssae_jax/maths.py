@@ -18,6 +18,10 @@ def namespace(array: Array) -> Any:
     return array.__array_namespace__()
 
 
+def single(values: Any) -> np.ndarray:
+    return np.asarray(values, np.float32)
+
+
 def unit_length(vectors: Array) -> Array:
     """x / ‖x‖ along the last axis. Zero stays zero, with a finite gradient."""
     xp = namespace(vectors)

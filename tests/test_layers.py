@@ -52,7 +52,10 @@ def test_imports_point_down_and_never_sideways():
         (r"data\.formats", r"ssae_jax\.data\.(tables|recordings)"),
         (r"model", r"pandas|ml_collections|ssae_jax\.config"),
         (r"pipeline\.apply", r"pandas|ml_collections|numpy"),
-        (r"pipeline\.(?!sides|folder\.migration)|drift|study|estimator", r"ssae_jax\.(spectra|sensors)"),
+        (
+            r"pipeline\.(?!sides|references|folder\.migration)|drift|study|estimator",
+            r"ssae_jax\.(spectra|sensors)",
+        ),
     ],
 )
 def test_what_a_layer_does_without(modules, barred):

@@ -29,8 +29,10 @@ def main(args: Namespace) -> None:
     model = with_settings(load(args.model), args.overrides)
     with building(workdir, args.overwrite) as folder:
         samples = read(args.data, reading_options(args), model.layout)
-        given = read_labels(args.labels, samples, model, new_classes) if args.labels else None
-        model, summary = calibrate(model, samples.values, given, new_classes)
+        given, amounts = (
+            read_labels(args.labels, samples, model, new_classes) if args.labels else (None, None)
+        )
+        model, summary = calibrate(model, samples.values, given, new_classes, amounts)
         write_model(model, folder)
         calibration_page(model, samples).write_into(folder)
     for sentence in sentences(summary, dict(model.config.class_names)):

@@ -22,7 +22,7 @@ from ssae_jax.pipeline.predict import predict
 from ssae_jax.report.pages import experiment_page
 from ssae_jax.report.text import describe_scores, table
 from ssae_jax.report.verdicts import origin
-from ssae_jax.study.metrics import score
+from ssae_jax.study.metrics import amount_pairs, score
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,8 @@ def main(args: Namespace) -> None:
 def scores_on(model: Model, samples: Samples) -> dict[str, Any]:
     dose = column(samples, "amount")
     by = {} if dose is None else {"amount": dose}
-    return score(model.classes, samples.labels, predict(model, samples.values), by)
+    prediction = predict(model, samples.values)
+    return score(model.classes, samples.labels, prediction, by, amount_pairs(model, samples, prediction))
 
 
 def follow_drift(first: Model, batches: list[Samples]) -> tuple[Model, pd.DataFrame]:

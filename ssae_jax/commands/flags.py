@@ -49,16 +49,24 @@ FLAGS = {
     "background": paths("clean air, whose right answer is `none`"),
     "unlabelled": paths("further rows, which train the reconstruction only"),
     "label": value("COLUMN", "the class column; a file in a sub-folder takes the folder's name"),
+    "amount": value(
+        "COLUMN", "the column of amounts, which the model then gives in its unit; for a+b, as 10+2.5"
+    ),
+    "blank": paths("today's clean measurement, which divides single beams and is subtracted from the rest"),
+    "path-length": value("LENGTH", "in metres, or like 10cm; amounts are then in ppm, and not ppm·m"),
+    "temperature": value("VALUE", "the gas's, like 25C or 298K, or a column; corrects the amounts"),
+    "pressure": value("VALUE", "the gas's, like 990hPa or 750torr, or a column; corrects the amounts"),
+    "row": value("N", "the row to draw, from 1, where --data has several", type=positive),
     "group": value("COLUMN", "the column whose rows belong together; validation never splits a group"),
     "ignore": listing("COLUMNS", "columns that are not features"),
     "keep": listing("COLUMNS", "features that look like an index, a time or a dose"),
-    "metadata": path("FILE", "a table of classes and groups, joined by file name"),
+    "metadata": path("FILE", "a table of classes, groups and amounts, joined by file name"),
     "recordings": switch("each file is a sensor recording of one exposure"),
     "ambient": switch("use the recordings' temperature, humidity and such as features"),
     "skip-bad-rows": switch("list faulty rows and go on without them"),
     "workdir": path("FOLDER", "where the result goes; by default a fresh folder under runs/"),
     "overwrite": switch("replace an existing --workdir or --out"),
-    "out": path("FILE", "the CSV file to write; without it the table goes to standard output"),
+    "out": path("FILE", "the file to write; without it a table goes to standard output"),
     "by": value("COLUMN", "also give the recall for each value of this column, such as the dose"),
     "json": switch("print the scores as JSON"),
     "report": path("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
@@ -66,7 +74,7 @@ FLAGS = {
     "new-class": listing("NAMES", "gases in --labels that the model is to learn"),
     "count": value("N", "how many rows to ask for (default: 10)", type=positive, default=10),
     "average": value("N", "the moving average over N frames of each group", type=positive),
-    "references": path("FOLDER", "reference spectra; without them, a built-in table of nine gases"),
+    "references": path("FOLDER", "reference spectra, a file for each gas"),
     "mode": {
         "choices": ("standoff", "absorbance"),
         "help": "a stand-off instrument (the default) or a gas cell",
@@ -76,6 +84,7 @@ FLAGS = {
 }
 READING = "metadata recordings skip-bad-rows"
 COLUMNS = f"label group ignore keep ambient {READING}"
+TODAY = "blank path-length temperature pressure"
 RESULT = "workdir overwrite"
 
 
@@ -87,19 +96,24 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "train": Command(
-        "train a model on labelled spectra or sensor readings",
+        "train a model on labelled spectra or sensor readings, or from reference spectra",
         "--config=ftir --data=lab.csv --label=gas --group=run --background=air.csv --workdir=runs/jan",
-        f"*config data background unlabelled {COLUMNS} {RESULT}",
+        f"*config data references mode background unlabelled amount {COLUMNS} {RESULT}",
     ),
     "evaluate": Command(
         "score a model on labelled data",
         "--model=runs/jan --data=test.csv --by=amount",
-        f"*model *data background label by json report {READING}",
+        f"*model *data background label amount by json report {TODAY} {READING}",
     ),
     "predict": Command(
-        "say which gas each sample shows",
+        "say which gases each sample holds, and how much of each",
         "--model=runs/jan --data='today/*.spc' --out=today.csv",
-        f"*model *data out overwrite {READING}",
+        f"*model *data out overwrite {TODAY} {READING}",
+    ),
+    "explain": Command(
+        "draw one sample, with the reasons for its answer",
+        "--model=runs/jan --data=today/17.spc --out=17.html",
+        f"*model *data row out overwrite {TODAY} {READING}",
     ),
     "calibrate": Command(
         "adapt a model to drifted data, with a few labels or none",
@@ -117,14 +131,14 @@ COMMANDS = {
         f"*data out overwrite average {COLUMNS}",
     ),
     "simulate": Command(
-        "make a training table from reference spectra",
+        "make a training table from reference spectra, or from nine built-in sketches",
         "--references=library/ --mode=absorbance --out=simulated.csv",
-        "references mode out overwrite config",
+        "references metadata mode out overwrite config",
     ),
     "search": Command(
         "find the network's sizes and rates by Bayesian search, and train the best",
         "--config=ftir_paper --data=lab.csv --label=gas --workdir=runs/search",
-        f"*config data background unlabelled storage study {COLUMNS} {RESULT}",
+        f"*config data background unlabelled storage study amount {COLUMNS} {RESULT}",
     ),
     "compare": Command(
         "score the FTIR paper's seven models and three more, side by side",
@@ -134,10 +148,16 @@ COMMANDS = {
     "experiment": Command(
         "run a config from data to report; `ssae --config=NAME` does the same",
         "--config=ftir",
-        f"*config data test background unlabelled {COLUMNS} {RESULT}",
+        f"*config data test background unlabelled amount {COLUMNS} {RESULT}",
     ),
 }
-FIXED = ("evaluate", "predict", "suggest", "convert")  # nothing in a config could change their results
+FIXED = (
+    "evaluate",
+    "predict",
+    "explain",
+    "suggest",
+    "convert",
+)  # nothing in a config could change their results
 OVERRIDES = ("--config.", "--noconfig.")
 SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
 

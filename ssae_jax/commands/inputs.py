@@ -9,11 +9,14 @@ from ml_collections import ConfigDict
 from ssae_jax import config as configs
 from ssae_jax.data.background import as_background
 from ssae_jax.data.files import Data, title
+from ssae_jax.data.layouts.blank import Blank
 from ssae_jax.data.layouts.crop import in_range
-from ssae_jax.data.read import Options, read
+from ssae_jax.data.read import Options, quietly, read
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.tables.columns import find
 from ssae_jax.errors import InputError
+from ssae_jax.pipeline.conditions import Conditions, blank_for
+from ssae_jax.pipeline.model import Model
 
 
 def given(args: Namespace, names: list[str]) -> dict:
@@ -23,6 +26,14 @@ def given(args: Namespace, names: list[str]) -> dict:
 def reading_options(args: Namespace) -> Options:
     """How to read `--data`, for a command without a config."""
     return Options(**given(args, [field.name for field in fields(Options)]))
+
+
+def todays_blank(args: Namespace, model: Model) -> Blank | None:
+    return blank_for(model, quietly(args.blank)) if args.blank else None
+
+
+def conditions(args: Namespace) -> Conditions:
+    return Conditions(*(vars(args)[name] for name in Conditions._fields))
 
 
 def run_config(args: Namespace, default: str = "") -> ConfigDict:
@@ -47,10 +58,14 @@ def column(samples: Samples, name: str) -> np.ndarray | None:
     return None if found is None else samples.metadata[found].str.strip().to_numpy(object)
 
 
-def read_beside(data: Data, options: Options, layout: Layout, usual_label: str) -> Samples:
+def read_beside(
+    data: Data, options: Options, layout: Layout, usual_label: str, blank: Blank | None = None
+) -> Samples:
     """Rows that need no label. Their groups, if they have any, are not those of other files."""
-    own = replace(options, label="", group="", metadata="", ignore=(), keep=(), usual_label=usual_label)
-    samples = read(data, own, layout)
+    own = replace(
+        options, label="", group="", amount="", metadata="", ignore=(), keep=(), usual_label=usual_label
+    )
+    samples = read(data, own, layout, blank)
     groups = column(samples, options.group)
     groups = samples.groups if groups is None else np.where(groups == "", "", f"{title(data)}:" + groups)
     return replace(samples, groups=groups)
@@ -58,6 +73,8 @@ def read_beside(data: Data, options: Options, layout: Layout, usual_label: str) 
 
 def read_training(config: ConfigDict) -> Samples:
     """The training data with its clean air and its unlabelled rows."""
+    if config.data.references:
+        raise InputError("only `ssae train` makes a model from references")
     if not config.data.train:
         raise InputError("--data must name the training data")
     options = config_options(config)
@@ -72,9 +89,16 @@ def read_training(config: ConfigDict) -> Samples:
     return concatenate(parts)
 
 
-def read_test(data: Data, options: Options, layout: Layout, usual_label: str = "") -> Samples:
+def read_test(
+    data: Data, options: Options, layout: Layout, usual_label: str = "", blank: Blank | None = None
+) -> Samples:
     """Labelled rows to score on. Without `options.label`, the column `usual_label` serves if it is there."""
-    samples = read(data, replace(options, group="", ignore=(), keep=(), usual_label=usual_label), layout)
+    samples = read(
+        data,
+        replace(options, group="", amount="", ignore=(), keep=(), usual_label=usual_label),
+        layout,
+        blank,
+    )
     if (samples.labels == "").all():
         raise InputError(f"{title(data)}: no labels to score against; --label names their column")
     return samples

@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
+from ssae_jax.data.amounts import numbers_in
 from ssae_jax.data.samples import Samples, canonical
 from ssae_jax.data.tables.by_row import read_table
 from ssae_jax.data.tables.columns import find
@@ -19,7 +20,7 @@ from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import with_metadata
 
 log = logging.getLogger(__name__)
-COLUMNS = ("source", "row", "label", "fingerprint")
+COLUMNS = ("source", "row", "label", "amount", "fingerprint")
 
 
 def fingerprints(values: np.ndarray) -> list[str]:
@@ -27,13 +28,16 @@ def fingerprints(values: np.ndarray) -> list[str]:
     return ["x" + hashlib.sha256(row.tobytes()).hexdigest()[:12] for row in (values + 0.0).astype("<f4")]
 
 
-def questions(picked: Samples) -> pd.DataFrame:
-    columns = picked.source, picked.row, "", fingerprints(picked.values)
-    return with_metadata(pd.DataFrame(dict(zip(COLUMNS, columns, strict=True))), picked.metadata)
+def questions(picked: Samples, model: Model) -> pd.DataFrame:
+    columns = picked.source, picked.row, "", "", fingerprints(picked.values)
+    table = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+    return with_metadata(table if model.standards else table.drop(columns="amount"), picked.metadata)
 
 
-def read_labels(path: str, samples: Samples, model: Model, new_classes: list[str]) -> np.ndarray:
-    """A label for each of `samples`, from a table with `row` and `label`."""
+def read_labels(
+    path: str, samples: Samples, model: Model, new_classes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A label and an amount or NaN for each of `samples`, from a table with `row` and `label`."""
     table = read_table(path)
     own = {name: find(name, table) for name in COLUMNS}
     if not (own["row"] and own["label"]):
@@ -41,7 +45,7 @@ def read_labels(path: str, samples: Samples, model: Model, new_classes: list[str
     table = pd.DataFrame({name: table[found].str.strip() if found else "" for name, found in own.items()})
     if not (table.label != "").any():
         log.warning("%s: its label column is empty, so calibration goes on without labels", path)
-    given = np.full(len(samples), "", object)
+    given, amounts = np.full(len(samples), "", object), np.full(len(samples), np.nan)
     try:
         for place, line in located(table, samples):
             if given[place] and canonical(given[place]) != canonical(line.label):
@@ -50,10 +54,22 @@ def read_labels(path: str, samples: Samples, model: Model, new_classes: list[str
                     f"{given[place]!r} and {line.label!r}"
                 )
             given[place] = line.label
+            if model.standards:
+                amounts[place] = amount_in(line)
         label_codes(model, given, new_classes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return given
+    return given, amounts
+
+
+def amount_in(line: pd.Series) -> float:
+    try:
+        (amount,) = numbers_in(line.amount)
+    except ValueError:
+        raise InputError(
+            f"row {line.row} has the amount {line.amount!r}; it must be a plain number"
+        ) from None
+    return amount
 
 
 def located(table: pd.DataFrame, samples: Samples) -> list[tuple[int, pd.Series]]:

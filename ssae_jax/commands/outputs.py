@@ -65,7 +65,7 @@ def refuse_input(out: Path, args: Namespace, flag: str) -> None:
         return
     named = [Path(path) for path in (args.metadata, args.config, args.model) if path]
     inputs = [*named, *(folder / name for folder in named for name in manifest.listed(folder))]
-    for data in filter(None, (args.data, args.background, args.references)):
+    for data in filter(None, (args.data, args.background, args.blank, args.references)):
         inputs += Files.find(data).paths
     if any(path.is_file() and out.samefile(path) for path in inputs):
         raise InputError(f"{out}: is an input of this command, or part of its model; choose another {flag}")

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.commands.inputs import reading_options
+from ssae_jax.commands.inputs import conditions, reading_options, todays_blank
 from ssae_jax.commands.outputs import Output, earlier_table
 from ssae_jax.data.read import read_chunks
 from ssae_jax.data.samples import NONE, UNKNOWN
 from ssae_jax.drift.monitor import WATCHED, drifted
 from ssae_jax.pipeline.folder.store import load
 from ssae_jax.pipeline.model import Model
-from ssae_jax.pipeline.predict import answer_table, predict
+from ssae_jax.pipeline.predict import answer_table
 from ssae_jax.report.text import coverage
 
 log = logging.getLogger(__name__)
@@ -41,14 +41,16 @@ def answers(model: Model, args: Namespace) -> Iterator[pd.DataFrame]:
     counts: Counter[str] = Counter()
     rng, single = np.random.default_rng(0), {*model.classes, NONE, UNKNOWN}
     watched, lots = np.empty((0, len(model.layout.columns))), np.empty(0)
-    for samples in read_chunks(args.data, reading_options(args), model.layout):
-        prediction = predict(model, samples.values)
+    for samples in read_chunks(args.data, reading_options(args), model.layout, todays_blank(args, model)):
+        prediction = conditions(args).predict(model, samples)
         counts.update(label if label in single else "mixtures" for label in prediction.label)
         lots = np.append(lots, rng.random(len(samples)))
         kept = np.argsort(lots)[:WATCHED]
         watched, lots = np.concatenate([watched, samples.values])[kept], lots[kept]
         yield answer_table(model, samples, prediction)
     log.info("Answers: %s", ", ".join(f"{label} {count:,}" for label, count in counts.most_common()))
+    if model.params.gauge:
+        log.info("The unit of the amounts: %s", conditions(args).unit(model))
     log.info(coverage(model))
     if warning := drifted(model, watched):
         log.warning(warning)

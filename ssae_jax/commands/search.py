@@ -11,10 +11,10 @@ from ssae_jax import config as configs
 from ssae_jax.commands.inputs import read_training, run_config
 from ssae_jax.commands.progress import Progress
 from ssae_jax.commands.train import train_and_save
-from ssae_jax.data.rows import Rows, numbered
+from ssae_jax.data.rows import Rows
 from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.data.write import write_csv
-from ssae_jax.pipeline.blanks import with_clean_blanks
+from ssae_jax.pipeline.fit import training_rows
 from ssae_jax.pipeline.folder.workdir import STUDY, Taken, building, checkpoints, fresh, refuse_existing
 from ssae_jax.study.networks import CrossValidation, study_name
 from ssae_jax.study.search import search, trial_table
@@ -29,7 +29,7 @@ def main(args: Namespace) -> None:
     workdir = config.workdir or fresh("search")
     refuse_existing(workdir, args.overwrite)
     samples = read_training(config)
-    rows = numbered(with_clean_blanks(config, samples))[1]
+    rows = training_rows(config, samples)[1]
     name = args.study or study_name(config, rows)
     if not args.storage:
         log.info("Searching in %s; after a kill, the same command with that --workdir goes on", workdir)

@@ -18,7 +18,11 @@ log = logging.getLogger(__name__)
 def main(args: Namespace) -> None:
     config, out = run_config(args, default="ftir"), Output(args)
     settings = Settings(**config.simulate)
-    library = load_references(args.references, settings) if args.references else built_in(settings)
+    library = (
+        load_references(config.data.references, settings, config.data.metadata)
+        if config.data.references
+        else built_in(settings)
+    )
     samples = simulate(library, settings, settings.doses, config.seed)
     if apparent_unit(samples.values) == samples.layout.unit:  # then the table needs no column to say so
         samples = replace(samples, layout=replace(samples.layout, unit=""))

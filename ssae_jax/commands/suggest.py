@@ -18,9 +18,10 @@ def main(args: Namespace) -> None:
     model, out = load(args.model), Output(args, is_unanswered)
     samples = read(args.data, reading_options(args), model.layout)
     picked = samples[suggest(model, samples.values, args.count)]
-    out.write(questions(picked))
+    out.write(questions(picked, model))
     log.info(
-        "Fill in the label column of these %d rows, then pass the table to `ssae calibrate --labels`.",
+        "Fill in the %s of these %d rows, then pass the table to `ssae calibrate --labels`.",
+        "label and amount columns" if model.standards else "label column",
         len(picked),
     )
 

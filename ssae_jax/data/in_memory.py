@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 from ssae_jax.data import units
+from ssae_jax.data.layouts.blank import Blank
 from ssae_jax.data.layouts.conform import conform
 from ssae_jax.data.layouts.resample import interpolate
 from ssae_jax.data.samples import NONE, UNKNOWN, Layout, Samples
@@ -133,9 +134,11 @@ def by_position(headers: list[str], layout: Layout) -> bool:
     return list(layout.names) == numbered_names(len(headers)) and not set(headers) & set(layout.names)
 
 
-def in_layout(X: Any, source: str, headers: list[str], layout: Layout) -> Samples:
-    """`X` as a model with this `layout` takes it."""
+def in_layout(X: Any, source: str, headers: list[str], layout: Layout, blank: Blank | None = None) -> Samples:
+    """`X` as a model with this `layout` takes it, less today's `blank`."""
     samples, own = to_samples(X, source, headers, layout)
+    if blank:
+        return blank.conform(samples, layout)
     if samples.layout.names and by_position(own, layout):
         return replace(samples, layout=layout)
     return conform(samples, layout)

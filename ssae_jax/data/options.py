@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 class Options:
     label: str = ""  # the class column
     group: str = ""  # the column whose rows belong together
+    amount: str = ""  # the column of the gases' amounts
     ignore: tuple[str, ...] = ()  # columns that are not features
     keep: tuple[str, ...] = ()  # features that look like an index, a time or a dose
     metadata: str = ""  # a table to join by file name

@@ -10,6 +10,7 @@ from ssae_jax.data import classes, formats
 from ssae_jax.data.files import Data, Files, Index, title
 from ssae_jax.data.formats import bosch
 from ssae_jax.data.formats.spectrum import from_instrument
+from ssae_jax.data.layouts.blank import Blank
 from ssae_jax.data.layouts.conform import conform
 from ssae_jax.data.layouts.merge import merge
 from ssae_jax.data.limits import check_size
@@ -26,9 +27,11 @@ __all__ = ["Options", "read", "read_chunks"]
 CHUNK = 400_000  # values that `read_chunks` gathers from small files
 
 
-def read(data: Data, options: Options | None = None, layout: Layout | None = None) -> Samples:
-    """All of `data`, in a model's `layout` or else in its own."""
-    reading = Reading(data, options or Options(), layout)
+def read(
+    data: Data, options: Options | None = None, layout: Layout | None = None, blank: Blank | None = None
+) -> Samples:
+    """All of `data`, in a model's `layout` and less today's `blank`, or else in its own layout."""
+    reading = Reading(data, options or Options(), layout, blank)
     parts, size = [], 0
     for part in reading.parts():
         parts.append(part)
@@ -38,9 +41,17 @@ def read(data: Data, options: Options | None = None, layout: Layout | None = Non
     return samples
 
 
-def read_chunks(data: Data, options: Options, layout: Layout) -> Iterator[Samples]:
+def quietly(data: Data) -> Samples:
+    """`data` in its own layout, with no summary."""
+    reading = Reading(data, Options(), None)
+    return reading.join(list(reading.parts()))
+
+
+def read_chunks(
+    data: Data, options: Options, layout: Layout, blank: Blank | None = None
+) -> Iterator[Samples]:
     """`data` in a model's `layout`, in order, a few megabytes at a time."""
-    reading = Reading(data, options, layout)
+    reading = Reading(data, options, layout, blank)
     parts, size = [], 0
     for part in reading.parts():
         parts.append(part)
@@ -55,7 +66,10 @@ def read_chunks(data: Data, options: Options, layout: Layout) -> Iterator[Sample
 class Reading:
     """One pass over the files of `data`."""
 
-    def __init__(self, data: Data, options: Options, layout: Layout | None) -> None:
+    def __init__(
+        self, data: Data, options: Options, layout: Layout | None, blank: Blank | None = None
+    ) -> None:
+        self.conform = blank.conform if blank else conform
         self.data, self.options, self.layout = title(data), options, layout
         self.files = Files.find(data, options.metadata)
         self.index = Index(options.metadata, self.files) if options.metadata else None
@@ -75,7 +89,7 @@ class Reading:
                 for part in self.open(path):
                     self.summary.found = self.summary.found or part.layout
                     part = self.describe(part, path)
-                    yield conform(part, self.layout, self.notes) if self.layout else part
+                    yield self.conform(part, self.layout, self.notes) if self.layout else part
                     empty = False
             except NoDataError as error:
                 if len(self.files.paths) == 1:

@@ -47,9 +47,13 @@ def numbered(samples: Samples) -> tuple[tuple[str, ...], Rows]:
     if len(classes) < 2:
         found = f"only one class, {classes[0]!r}" if classes else "no labels (--label names their column)"
         raise InputError(f"{samples.source[0]}: {found}; training needs two classes or more")
+    return classes, coded(samples, classes)
+
+
+def coded(samples: Samples, classes: tuple[str, ...]) -> Rows:
     alone = samples.groups == ""
     groups = np.where(alone, len(samples) + np.arange(len(samples)), pd.factorize(samples.groups)[0])
-    return classes, Rows(samples.values, class_codes(samples.labels, classes), groups, np.ones(len(samples)))
+    return Rows(samples.values, class_codes(samples.labels, classes), groups, np.ones(len(samples)))
 
 
 def evenly(queues: np.ndarray, limit: int, order: np.ndarray | None = None) -> np.ndarray:

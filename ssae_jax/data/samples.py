@@ -28,7 +28,7 @@ class Layout:
 
     names: tuple[str, ...] = ()
     axis: tuple[float, ...] = ()
-    unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", "other", or "" where nothing says
+    unit: str = ""  # "absorbance", "transmittance", "percent", "kelvin", a radiance, "other", or ""
     looks: str = field(default="", compare=False)  # where nothing says: the unit that the values suggest
     profile: tuple[float, ...] = field(default=(), compare=False)  # a typical spectrum, in a few points
     padding: tuple[int, int] = field(default=(0, 0), compare=False)  # points at each end that were all zero

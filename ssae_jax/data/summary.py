@@ -60,7 +60,7 @@ class Summary:
                 f"{len(self.strays):,} passed over ({listed((path.name for path in self.strays), 5)})"
             )
         log.info("%s", "; ".join(parts))
-        named = (self.label or "", self.options.group, *self.options.ignore)
+        named = (self.label or "", self.options.group, self.options.amount, *self.options.ignore)
         left = [name for name in others if self.metadata[name] and not columns.find(name, named)]
         if left and self.chosen and layout.names and not layout.channels:
             log.warning(

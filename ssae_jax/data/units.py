@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from ssae_jax.data.radiance import radiance_unit
 from ssae_jax.maths import Array, namespace
 
 AXIS_UNITS = {
@@ -14,6 +15,7 @@ AXIS_UNITS = {
 }
 VALUE_UNITS = {  # the first that matches
     "interferogram": r"interferogram|detector signal",
+    "radiance": r"(?<!ir)radiance|w.{0,12}m\W{0,2}[2²].*\bsr\b|w.{0,4}\bsr\b",
     "absorbance": r"absorban|extinktion|\babs\b|log\s*\(?1\s*/\s*r|micromol/mol|^a$",
     "percent": r"%\s*(t|r)(\b|rans|efl)|\b(t|r|trans\w+|reflect\w+)[ _(\[]*(%|percent)"
     r"|percent[ _]+trans|^percent$",
@@ -46,7 +48,8 @@ def is_unit(text: str) -> bool:
 
 def value_unit(text: str, values: np.ndarray) -> str:
     """The unit that `text` states. Many programs write "transmittance" over percentages."""
-    unit = named(text, VALUE_UNITS)
+    if (unit := named(text, VALUE_UNITS)) == "radiance":
+        return radiance_unit(text)
     return "percent" if unit == "transmittance" and np.percentile(values, 90) > 4 else unit
 
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from ssae_jax.data.rows import UNLABELLED, Rows
 from ssae_jax.drift.adapt import adapt
-from ssae_jax.drift.labels import OUTLIER, label_codes
+from ssae_jax.drift.labels import OUTLIER, label_codes, refuse_references
 from ssae_jax.drift.paper import self_train
 from ssae_jax.drift.shift import findings
 from ssae_jax.drift.starts import sample
 from ssae_jax.drift.summary import Summary, by_class, doubt_by_class
 from ssae_jax.drift.survey import Survey, one_gas, survey
 from ssae_jax.errors import InputError
+from ssae_jax.pipeline.amounts import after_calibration, standards_among, unmeasured
 from ssae_jax.pipeline.apply import candidates
 from ssae_jax.pipeline.buffer import joined, retained
 from ssae_jax.pipeline.fit import fit
@@ -26,14 +27,21 @@ STILL = "the batch has not drifted, so there is nothing to gain"
 
 
 def calibrate(
-    model: Model, values: np.ndarray, given: np.ndarray | None = None, new_classes: Sequence[str] = ()
+    model: Model,
+    values: np.ndarray,
+    given: np.ndarray | None = None,
+    new_classes: Sequence[str] = (),
+    amounts: np.ndarray | None = None,
 ) -> tuple[Model, Summary]:
     """A new model for the batch `values`, (rows, columns) in the model's layout, and what was found.
 
-    `given` has the user's own label for each row, "" where there is none. Where calibration would be a
-    guess, the model comes back as it was, and `Summary.declined` says why.
+    `given` has the user's own label for each row, "" where there is none, and `amounts` its amount or NaN.
+    Where calibration would be a guess, the model comes back as it was, and `Summary.declined` says why.
     """
     count, settings = len(values), model.config.drift
+    refuse_references(model)
+    if amounts is not None and model.standards is None and np.isfinite(amounts).any():
+        raise InputError("amounts are given, and the model was trained without any")
     if given is not None and len(given) != count:
         raise InputError(f"there are {len(given)} labels for {count} rows")
     classes, codes = label_codes(model, np.full(count, "") if given is None else given, new_classes)
@@ -45,7 +53,13 @@ def calibrate(
         adapted, summary = method(model, classes, values[rows], codes[rows])
     else:
         adapted, summary = model, Summary(declined="every row is clean air or a mixture")
-    summary = summary._replace(rows=count, labelled=int(true.sum()), unverified=unverified(adapted))
+    batch = Rows(values, codes, np.arange(count), np.ones(count))
+    adapted = after_calibration(
+        model, adapted, standards_among(batch, np.zeros(count) if amounts is None else amounts)
+    )
+    summary = summary._replace(
+        rows=count, labelled=int(true.sum()), unverified=unverified(adapted), unmeasured=unmeasured(adapted)
+    )
     return replace(adapted, ancestry=extended(model.ancestry, summary)), summary
 
 
@@ -66,6 +80,9 @@ def ours(
     model = replace(model, buffer=model.buffer._replace(values=model.buffer.values[:, found.wiring]))
     columns = model.layout.columns
     adapted, labels = adapt(model, classes, values, given, found)
+    if standards := model.standards:
+        moved = model.instrument.moved(standards.values[:, found.wiring], offset=found.faults.offset)
+        adapted = replace(adapted, standards=standards._replace(values=moved))
     answers = predict(adapted, values)
     summary = findings(model.instrument, values, labels, found.faults.dead)._replace(
         offset=found.faults.offset,

@@ -12,6 +12,14 @@ from ssae_jax.pipeline.model import Model
 OUTLIER = -3  # the code of a row that belongs to no class
 
 
+def refuse_references(model: Model) -> None:
+    if model.from_references:
+        raise InputError(
+            "a model from references learns from no batch; give `predict` today's --blank, "
+            "or train again with today's --background"
+        )
+
+
 def label_codes(
     model: Model, given: np.ndarray, new_classes: Sequence[str]
 ) -> tuple[tuple[str, ...], np.ndarray]:

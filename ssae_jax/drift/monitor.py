@@ -13,7 +13,7 @@ WARNING = "This data has drifted from the model, or shows a gas that it does not
 
 def drifted(model: Model, values: np.ndarray) -> str:
     """One sentence if `values`, (rows, columns) in the model's layout, call for calibration, or else ""."""
-    if len(values) < FEWEST:
+    if len(values) < FEWEST or model.from_references:
         return ""
     values = values[np.random.default_rng(0).permutation(len(values))[:WATCHED]]
     return WARNING if model.instrument.has_drifted(values, predict(model, values).label == UNKNOWN) else ""

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 
 from ssae_jax.data.rows import UNLABELLED
 from ssae_jax.drift.clusters import centres, separations, ward
+from ssae_jax.drift.labels import refuse_references
 from ssae_jax.drift.starts import sample
 from ssae_jax.drift.survey import cluster_count, one_gas, survey
 from ssae_jax.pipeline.model import Model
@@ -20,6 +21,7 @@ def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
     Each is the most typical row of a cluster. Each unverified class has one first. The others are chosen so
     that every row has one close by that the rivals treat alike, and above all the rows in doubt.
     """
+    refuse_references(model)
     gas = one_gas(model, values)
     rows = sample(
         len(values), max(min(model.config.drift.sample, gas.sum()), count), model.config.seed, first=gas

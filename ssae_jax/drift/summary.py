@@ -8,6 +8,7 @@ UNSURE = 0.15  # the doubt from which a class is named as unsure
 ADVICE = "Label the rows that `ssae suggest` picks, and calibrate with --labels."
 UNVERIFIED = "These classes are unverified, and their rows stay unknown: {}."
 SWAPPED = "These columns look swapped, and the new model expects them so: {}."
+UNMEASURED = "A gain cannot be told from a dose, so these get no amount until a label gives one: {}."
 LEFT_OUT = "Rows left out as unlike every class, perhaps a new gas: {:,}."
 
 
@@ -29,6 +30,7 @@ class Summary(NamedTuple):
     outliers: int = 0  # rows that were left out as unlike every class
     accounts: dict[str, float] = {}  # the weight that the data gave each account of the drift
     unverified: dict[str, list[str]] = {}  # the classes that are never named, and what else each may be
+    unmeasured: list[str] = []  # the classes that get no amount, in a model that knows amounts
     accepted: list[dict[str, int]] = []  # for each round, the rows of each class that joined the transfer set
     doubt: dict[str, float] = {}  # for each class found in the batch, the share of its rows that may be wrong
     overall_doubt: float = 0.0  # the same for the whole batch
@@ -53,6 +55,8 @@ def reservations(summary: Summary, names: dict[str, str]) -> list[str]:
         for label, others in summary.unverified.items()
     ]
     lines = [UNVERIFIED.format("; ".join(doubts))] if doubts else []
+    if summary.unmeasured:
+        lines.append(UNMEASURED.format(", ".join(shown(label, names) for label in summary.unmeasured)))
     return [*lines, LEFT_OUT.format(summary.outliers)] if summary.outliers else lines
 
 

@@ -12,7 +12,8 @@ from ssae_jax.maths import Array, namespace
 from ssae_jax.model.ensemble import encode
 from ssae_jax.model.latent import ClassStatistics, mahalanobis
 from ssae_jax.model.network import SSAE, Weights
-from ssae_jax.side.front import Front, Reason
+from ssae_jax.pipeline.gauge import Gauge
+from ssae_jax.side.front import Evidence, Front, Mixture, Reason
 
 UNKNOWN_CODE, NONE_CODE = -1, -2  # in `Scores.answer`
 
@@ -29,6 +30,7 @@ class Params(struct.PyTreeNode):
     statistics: ClassStatistics  # of the members' latents, side by side
     min_confidence: float  # that a name needs
     confusion: Array  # (classes, classes): what calibration takes each for; the identity where all is settled
+    gauge: Gauge | None = None  # where the model knows amounts
     max_input: float = 1e6  # the network's inputs are cut off here, so that it cannot overflow
     coverage: float = 0.9  # the probability that a row's candidates hold together
     max_novelty: float = 1e3  # beyond this, novelty flattens the probabilities no further
@@ -42,9 +44,11 @@ class Params(struct.PyTreeNode):
 class Scores(NamedTuple):
     """Each has the leading axes of the rows, and then those that are noted."""
 
-    answer: Array  # the class to act on, `UNKNOWN_CODE` or `NONE_CODE`
-    second: Array  # a mixture's other class, the higher of the two; otherwise -1
-    reason: Array  # a `Reason`, for an unknown answer
+    answer: Array  # the likeliest of `gases`, or else `UNKNOWN_CODE` or `NONE_CODE`
+    gases: Array  # (classes,): true for those that are named
+    amounts: Array  # (classes,): of those, where the model can measure them; otherwise NaN
+    sigmas: Array  # (classes,): their standard uncertainties
+    reason: Array  # a `Reason`, where the row or a part of it is unknown
     candidates: Array  # (classes,): true for those that an ambiguous or unverified row may be
     nearest: Array  # the likeliest class
     probabilities: Array  # (classes,)
@@ -63,6 +67,42 @@ def candidates(probabilities: Array, coverage: float) -> Array:
     return probabilities >= xp.take_along_axis(ordered, last, axis=1)
 
 
+def own(scores: Array, classes: Array) -> Array:
+    """Of `scores`, (rows, classes), each row's for its entry in `classes`."""
+    return scores[jnp.arange(len(classes)), classes]
+
+
+class Opinion(NamedTuple):
+    """What the front end and the network make of some rows together."""
+
+    ranks: Array  # (rows, classes): the logits, less those that the fit rules out
+    novelty: Array  # as in `Scores`
+    presence: Array
+    alone: Array  # the row is its nearest class and nothing else
+    by_fit: Array  # its gases are those that the fit names
+
+
+def opinion(evidence: Evidence, mixture: Mixture | None, logits: Array) -> Opinion:
+    """From references, the fit decides. From labelled rows, it decides where one class will not do."""
+    never = jnp.zeros(len(logits), bool)
+    if mixture and evidence.novelty is None:
+        found, leftover = mixture.named.any(axis=1), mixture.leftover
+        ranks = jnp.where(mixture.named | ~found[:, None], logits, -jnp.inf)
+        presence = jnp.where(found | mixture.torn.any(axis=1), jnp.inf, leftover)
+        return Opinion(ranks, jnp.where(found, leftover, leftover.clip(1)), presence, never, found)
+    novelty = (
+        jnp.zeros(len(logits)) if evidence.novelty is None else own(evidence.novelty, logits.argmax(axis=1))
+    )
+    presence = jnp.full(len(logits), jnp.inf) if evidence.presence is None else evidence.presence
+    if mixture is None:
+        return Opinion(logits, novelty, presence, novelty <= 1, never)
+    several = mixture.named.sum(axis=1) + (mixture.leftover > 1) > 1
+    plainly = (mixture.named & mixture.major).sum(axis=1) > 1
+    return Opinion(
+        logits, novelty, presence, (novelty <= 1) & mixture.shown, plainly | (several & (novelty > 1))
+    )
+
+
 def apply(params: Params, values: Array) -> Scores:
     """The scores of `values`, (…, columns) in the model's layout. Each row's depend on that row alone.
 
@@ -78,37 +118,57 @@ def apply(params: Params, values: Array) -> Scores:
     inputs = jnp.nan_to_num(evidence.inputs).clip(-params.max_input, params.max_input)
     latent, member_logits = encode(params.network, params.weights, inputs.astype(jnp.float32))
     logits = member_logits.mean(axis=1, dtype=rows.dtype)
-    nearest = logits.argmax(axis=1)
+    with jax.default_matmul_precision("highest"):
+        mixture = params.front.unmix(rows, logits.argmax(axis=1))
+        readings = None if params.gauge is None else params.front.readings(rows, mixture)
+    ranks, novelty, presence, alone, by_fit = opinion(evidence, mixture, logits)
+    nearest, nothing = ranks.argmax(axis=1), jnp.zeros(logits.shape, bool)
+    named, torn, leftover = (
+        (mixture.named, mixture.torn, mixture.leftover) if mixture else (nothing, nothing, novelty)
+    )
 
-    own = jnp.arange(len(rows)), nearest
-    novelty = jnp.zeros(len(rows)) if evidence.novelty is None else evidence.novelty[own]
-    cause = Reason.UNEXPLAINED if evidence.causes is None else evidence.causes[own]
     unusable = ~(jnp.isfinite(novelty) & jnp.isfinite(evidence.inputs).all(axis=1))  # absurd values
     if params.saturation is not None:
         unusable |= params.saturation(rows)
     novelty = jnp.where(unusable, jnp.inf, novelty)
-    presence = jnp.full(len(rows), jnp.inf) if evidence.presence is None else evidence.presence
-    pairs = jnp.full((len(rows), 2), -1) if evidence.pairs is None else evidence.pairs
-
     softening = params.temperature * novelty.clip(1, params.max_novelty) ** 2
-    probabilities = jax.nn.softmax(logits / softening[:, None])
+    probabilities = jax.nn.softmax(ranks / softening[:, None])
 
-    verdicts = [  # the first that holds, with its answer and reason
-        (unusable, UNKNOWN_CODE, Reason.UNUSABLE),
-        (presence <= 1, NONE_CODE, Reason.NONE),
-        ((pairs[:, 0] >= 0) & ~params.unverified[pairs].any(axis=1), pairs.min(axis=1), Reason.NONE),
-        (novelty > 1, UNKNOWN_CODE, cause),
-        (params.unverified[nearest], UNKNOWN_CODE, Reason.UNVERIFIED),
-        (probabilities.max(axis=1) < params.min_confidence, UNKNOWN_CODE, Reason.AMBIGUOUS),
+    doubt = jnp.select(
+        [torn.any(axis=1) & (leftover <= 1), leftover > 1],
+        [Reason.AMBIGUOUS, Reason.UNEXPLAINED],
+        Reason.NONE,
+    )
+    cause = (
+        jnp.maximum(doubt, Reason.UNEXPLAINED) if evidence.causes is None else own(evidence.causes, nearest)
+    )
+    verdicts = [  # the first that holds, with its gases and its reason
+        (unusable, nothing, Reason.UNUSABLE),
+        (presence <= 1, nothing, Reason.NONE),
+        (by_fit & ~(named & params.unverified).any(axis=1), named, doubt),
+        (~alone, nothing, cause),
+        (params.unverified[nearest], nothing, Reason.UNVERIFIED),
+        (probabilities.max(axis=1) < params.min_confidence, nothing, Reason.AMBIGUOUS),
     ]
-    holds, answers, reasons = zip(*verdicts, strict=True)
-    answer, reason = jnp.select(holds, answers, nearest), jnp.select(holds, reasons, Reason.NONE)
-    torn = (reason == Reason.UNVERIFIED) | (reason == Reason.AMBIGUOUS)
+    holds, sets, reasons = zip(*verdicts, strict=True)
+    gases = jnp.select(
+        [held[:, None] for held in holds], sets, jax.nn.one_hot(nearest, logits.shape[1], dtype=bool)
+    )
+    reason = jnp.select(holds, reasons, Reason.NONE)
+    unnamed = jnp.where(reason == Reason.NONE, NONE_CODE, UNKNOWN_CODE)
+    rivals = jnp.where(
+        (by_fit | ~alone)[:, None] & (reason == Reason.AMBIGUOUS)[:, None],
+        torn,
+        candidates(probabilities, params.coverage),
+    )
+    amounts, sigmas = (jnp.nan, jnp.nan) if readings is None else params.gauge(readings)
     scores = Scores(
-        answer=answer,
-        second=jnp.where((answer >= 0) & holds[2], pairs.max(axis=1), -1),
+        answer=jnp.where(gases.any(axis=1), jnp.where(gases, logits, -jnp.inf).argmax(axis=1), unnamed),
+        gases=gases,
+        amounts=jnp.where(gases, amounts, jnp.nan),
+        sigmas=jnp.where(gases, sigmas, jnp.nan),
         reason=reason,
-        candidates=candidates(probabilities, params.coverage) & torn[:, None],
+        candidates=rivals & ((reason == Reason.UNVERIFIED) | (reason == Reason.AMBIGUOUS))[:, None],
         nearest=nearest,
         probabilities=probabilities,
         logits=logits,

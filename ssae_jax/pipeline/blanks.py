@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 WEAK, LOST = 0.2, 0.9  # shares of a class's own rows called `none`, for a warning and for a refusal
 
 
-def with_clean_blanks(config: ConfigDict, samples: Samples) -> Samples:
-    """`samples` less the blanks that plainly hold a trained gas, which go to the log."""
+def without_gas_in_blanks(config: ConfigDict, samples: Samples) -> np.ndarray:
+    """Marks all `samples` but the blanks that plainly hold a trained gas, which go to the log."""
     classes, rows = numbered(samples)
     blank, found = rows.labels == BACKGROUND, np.full(len(samples), BACKGROUND)
     if not blank.any():
-        return samples
+        return ~blank
     gas = rows.take(rows.labels >= 0)
     found[blank] = SIDES[config.front].front.gas_in_blanks(config, samples.layout, gas, rows.values[blank])
     if (found[blank] != BACKGROUND).all():
@@ -32,7 +32,7 @@ def with_clean_blanks(config: ConfigDict, samples: Samples) -> Samples:
     for label in np.unique(found[found != BACKGROUND]):
         left = samples[found == label]
         log.warning("Left out %d rows of clean air that hold %s: %s", len(left), classes[label], where(left))
-    return samples[found == BACKGROUND]
+    return found == BACKGROUND
 
 
 def where(samples: Samples) -> str:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
 from scipy.special import softmax
 
+from ssae_jax.data.amounts import amounts_of
 from ssae_jax.data.rows import BACKGROUND, NEVER, UNLABELLED, Rows, folds, numbered
 from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.errors import InputError
@@ -19,9 +21,11 @@ from ssae_jax.model.latent import class_statistics
 from ssae_jax.model.losses import Examples
 from ssae_jax.model.network import SSAE, Weights, initial_weights
 from ssae_jax.model.training import Callback, Job, Loss, State, train
+from ssae_jax.pipeline.amounts import standards_among, with_gauge
 from ssae_jax.pipeline.apply import Params
-from ssae_jax.pipeline.blanks import check_classes_show, with_clean_blanks
+from ssae_jax.pipeline.blanks import check_classes_show, without_gas_in_blanks
 from ssae_jax.pipeline.buffer import retained
+from ssae_jax.pipeline.gauge import Standards
 from ssae_jax.pipeline.jobs import batch_shape, build_job, build_loss, padded
 from ssae_jax.pipeline.model import Model, build_network
 from ssae_jax.pipeline.risk import best_temperature, least_confidence
@@ -33,21 +37,37 @@ NEGLIGIBLE = 0.01  # of the likeliest class's probability
 DIVERGED = 10  # a loss that ends this many times higher than it began
 
 
+def training_rows(config: ConfigDict, samples: Samples) -> tuple[tuple[str, ...], Rows, Standards]:
+    """The classes, the rows of one class each, and those of them whose amount is known."""
+    amounts = amounts_of(samples, config.data.amount)
+    samples, own = SIDES[config.front].front.separated(config, samples, amounts)
+    sound = without_gas_in_blanks(config, samples)
+    classes, rows = numbered(samples[sound])
+    return classes, rows, standards_among(rows, own[sound])
+
+
 def fit_samples(config: ConfigDict, samples: Samples, callback: Callback | None = None) -> Model:
     """Train on `samples`. Rows labelled `none` are clean air; rows without a label train the decoder."""
-    classes, rows = numbered(with_clean_blanks(config, samples))
+    (classes, rows, standards), column = training_rows(config, samples), config.data.amount
+    if column and not len(standards.labels):
+        raise InputError(f"{samples.source[0]}: no row of a gas has an amount above zero in {column!r}")
     front = SIDES[config.front].front.fit(config, samples.layout, rows)
     check_classes_show(front, classes, rows)
     model = fit(config, samples.layout, classes, rows, front, trainer=partial(train, callback=callback))
-    origin = {
+    model = replace(model, ancestry=(record(rows, samples.simulated),))
+    return with_gauge(model, standards) if column else model
+
+
+def record(rows: Rows, simulated: bool) -> dict[str, Any]:
+    """The first entry of a model's ancestry."""
+    return {
         "step": "train",
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        "simulated": samples.simulated,
+        "simulated": simulated,
         "rows": int(np.sum(rows.labels >= 0)),
         "unlabelled": int(np.sum(rows.labels == UNLABELLED)),
         "background": int(np.sum(rows.labels == BACKGROUND)),
     }
-    return replace(model, ancestry=(origin,))
 
 
 def fit(

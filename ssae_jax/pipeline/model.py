@@ -13,6 +13,7 @@ from ssae_jax.data.samples import Layout
 from ssae_jax.model.devices import double_precision
 from ssae_jax.model.network import SSAE
 from ssae_jax.pipeline.apply import Params
+from ssae_jax.pipeline.gauge import Standards
 from ssae_jax.pipeline.sides import SIDES
 from ssae_jax.side.front import Front
 from ssae_jax.side.instrument import Instrument
@@ -27,10 +28,15 @@ class Model:
     buffer: Rows  # the replay buffer, from which calibration goes on
     losses: np.ndarray  # (epochs, terms) of the last fit
     ancestry: tuple[dict[str, Any], ...] = ()  # the training and the calibrations since, oldest first
+    standards: Standards | None = None  # from which the gauge is fitted again in calibration
 
     @property
     def front(self) -> Front:
         return self.params.front
+
+    @property
+    def from_references(self) -> bool:
+        return any("references" in step for step in self.ancestry[:1])
 
     @cached_property
     def instrument(self) -> Instrument:

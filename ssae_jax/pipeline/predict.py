@@ -18,14 +18,16 @@ REASONS = np.array([reason.name.lower() if reason else "" for reason in Reason],
 
 
 class Prediction(NamedTuple):
-    label: np.ndarray  # the answer to act on: a class, "none", "unknown" or "a+b"
+    label: np.ndarray  # the answer to act on: a class, "none", "unknown", "a+b" or "a+unknown"
     nearest: np.ndarray  # the number of the likeliest class
     probabilities: np.ndarray  # (rows, classes)
     distance: np.ndarray  # latent Mahalanobis distance to the nearest class
     novelty: np.ndarray  # above 1, the row is unlike the nearest class
     latent: np.ndarray
-    reason: np.ndarray  # why the label is unknown, or ""
+    reason: np.ndarray  # why the label holds unknown, or ""
     candidates: np.ndarray  # "a|b" for an ambiguous or unverified row, the likeliest first, or ""
+    amounts: np.ndarray  # (rows, classes): of the named gases that the model can measure; otherwise NaN
+    sigmas: np.ndarray  # their standard uncertainties
 
 
 def scores_of(model: Model, values: np.ndarray) -> Scores:
@@ -38,8 +40,10 @@ def predict(model: Model, values: np.ndarray) -> Prediction:
     """Answers for `values`, (rows, columns) in the model's layout."""
     scores = scores_of(model, values)
     names = np.array([*model.classes, NONE, UNKNOWN], object)  # whose codes count from the end
-    label, mixed = names[scores.answer], scores.second >= 0
-    label[mixed] += "+" + names[scores.second[mixed]]
+    label = names[scores.answer]
+    for row in np.flatnonzero(scores.gases.sum(axis=1) > 1):
+        label[row] = "+".join(names[:-2][scores.gases[row]])
+    label[(scores.answer >= 0) & (scores.reason != Reason.NONE)] += f"+{UNKNOWN}"
     distance = scores.distances[np.arange(len(values)), scores.nearest]
     candidates = np.full(len(values), "", object)
     for row in np.flatnonzero(scores.candidates.any(axis=1)):
@@ -54,6 +58,8 @@ def predict(model: Model, values: np.ndarray) -> Prediction:
         scores.latent,
         REASONS[scores.reason],
         candidates,
+        scores.amounts,
+        scores.sigmas,
     )
 
 
@@ -91,4 +97,16 @@ def answer_table(model: Model, samples: Samples, prediction: Prediction) -> pd.D
         f"p_{name}": p for name, p in zip(model.classes, prediction.probabilities.round(6).T, strict=True)
     }
     doubt = {"reason": prediction.reason, "candidates": prediction.candidates}
-    return with_metadata(pd.DataFrame(columns | shares | doubt), samples.metadata)
+    amounts = {
+        f"{kind}_{name}": rounded(numbers[:, place])
+        for place, name in enumerate(model.classes if model.params.gauge else ())
+        for kind, numbers in (("amount", prediction.amounts), ("sigma", prediction.sigmas))
+    }
+    return with_metadata(pd.DataFrame(columns | shares | doubt | amounts), samples.metadata)
+
+
+def rounded(numbers: np.ndarray) -> np.ndarray:
+    """To five significant digits."""
+    numbers, given = numbers.astype(float), np.isfinite(numbers)
+    numbers[given] = np.char.mod("%.5g", numbers[given]).astype(float)
+    return numbers

@@ -42,7 +42,7 @@ class Page(NamedTuple):
 
     def write(self, path: Path, folder: Path) -> None:
         """The page at `path` and the figures in `folder`. Only an earlier report's files are replaced."""
-        drawn = {section.name: svg for section in self.sections if (svg := draw(section))}
+        drawn = self.drawn()
         contents = {folder / f"{name}.svg": svg for name, svg in drawn.items()}
         contents[path] = self.html(drawn).encode(errors="replace")
         for file in contents:
@@ -53,6 +53,16 @@ class Page(NamedTuple):
                 draft.write_bytes(content)
         for file in stale:
             file.unlink()
+
+    def write_alone(self, path: Path, overwrite: bool = False) -> None:
+        """The page without its figures' files."""
+        if not overwrite:
+            require_free(path, "--out, or pass --overwrite")
+        with atomic(path) as draft:
+            draft.write_bytes(self.html(self.drawn()).encode(errors="replace"))
+
+    def drawn(self) -> dict[str, bytes]:
+        return {section.name: svg for section in self.sections if (svg := draw(section))}
 
     def html(self, drawn: dict[str, bytes]) -> str:
         source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
@@ -85,6 +95,6 @@ def cell(value: object) -> str:
     )
 
 
-def require_free(path: Path) -> None:
+def require_free(path: Path, flag: str = "--report") -> None:
     if path.exists() and not (path.is_file() and (not path.stat().st_size or is_report(path))):
-        raise InputError(f"{path}: exists and is not part of a report; choose another --report")
+        raise InputError(f"{path}: exists and is not part of a report; choose another {flag}")

@@ -1,5 +1,6 @@
 """The reports of a model: after training, on labelled rows, after calibration, and of a whole experiment."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from ssae_jax.drift.summary import Summary
 from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import predict
 from ssae_jax.report import score_figures, sections, verdicts
+from ssae_jax.report.amounts import of_gases
 from ssae_jax.report.page import Page, Section
 from ssae_jax.report.text import coverage
 
@@ -43,12 +45,31 @@ def training_page(model: Model, samples: Samples) -> Page:
             "To measure it, run `ssae evaluate --report` on labelled rows from other runs or days.",
             coverage(model),
         ],
-        list(sections.of_model(model, samples.values[:0], samples.labels[:0])),
+        [*of_gases(model), *sections.of_model(model, samples.values[:0], samples.labels[:0])],
     )
 
 
-def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> Page:
-    """`scores` are those of `study.metrics.score` on `samples`."""
+def references_page(model: Model) -> Page:
+    step, settings = model.ancestry[0], model.config.simulate
+    blanks = f"{step['blanks']:,} blanks" if step["blanks"] else "no blanks"
+    advice = "With blanks from your instrument (`--background`), it would know the real noise and air."
+    return Page(
+        "A model from reference spectra",
+        f"The model was made from {step['references']} references and {blanks}. It has not been tested.",
+        [] if step["blanks"] else [advice],
+        [
+            f"It takes the instrument's resolution to be {settings.resolution:g} cm⁻¹. "
+            "To measure how well it does, run `ssae evaluate --report` on spectra of known gases.",
+            coverage(model),
+        ],
+        list(of_gases(model)),
+    )
+
+
+def evaluation_page(
+    model: Model, samples: Samples, scores: dict[str, Any], amounts: Sequence[Section] = ()
+) -> Page:
+    """`scores` are those of `study.metrics.score` on `samples`, and `amounts` the sections on those."""
     samples, buffer = samples[samples.labels != ""], model.buffer
     verdict, *details = verdicts.of_scores(model, scores)
     seen = verdicts.seen_rows(buffer.values[buffer.weights >= 1], samples.values)
@@ -65,6 +86,8 @@ def evaluation_page(model: Model, samples: Samples, scores: dict[str, Any]) -> P
         [*details, coverage(model)],
         [
             *sections.of_scores(model, scores),
+            *amounts,
+            *of_gases(model),
             *sections.of_model(model, some.values, some.labels, "their true label"),
             *sections.of_ancestry(model),
         ],

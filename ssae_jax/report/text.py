@@ -1,9 +1,11 @@
 """Results in plain words and tables, for the terminal."""
 
+import math
 from typing import Any
 
 import pandas as pd
 
+from ssae_jax.data.layouts.crop import excluded
 from ssae_jax.pipeline.model import Model
 
 LISTED = 12  # names in one sentence
@@ -31,6 +33,8 @@ def coverage(model: Model) -> str:
     names, axis = [display_name(model, name) for name in model.classes], model.layout.axis
     listed = ", ".join(names[:LISTED]) + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")
     scope = f"{axis[0]:g}–{axis[-1]:g} cm⁻¹" if axis else f"{len(model.layout.names)} features"
+    if axis and model.config.spectra.exclude:
+        scope += f", less {', '.join(f'{low:g}–{high:g}' for low, high in excluded(model.config))},"
     if model.config.front in ("minmax", "standard"):
         caveat = "It names one of these whatever it is shown, be that clean air or another gas."
     elif model.ancestry and model.ancestry[0].get("background"):
@@ -73,9 +77,25 @@ def describe_scores(model: Model, scores: dict[str, Any]) -> str:
         ]
     rates = [f"{text}: {scores[key]:.1%}" for key, text in RATES.items() if scores[key] is not None]
     sections += ["The answer to act on, by true label:\n" + table(named(scores["answers"])), "\n".join(rates)]
+    if amounts := scores["amounts"]:
+        sections.append("Amounts:\n" + table(amount_table(amounts)))
     for column, rows in scores["by"].items():
         sections.append(f"By {column}:\n" + table(pd.DataFrame(list(rows.values()), list(rows))))
     return "\n\n".join([*sections, coverage(model)])
+
+
+def amount_table(amounts: dict[str, Any]) -> pd.DataFrame:
+    """`study.metrics.amount_scores`, with a row for each gas and one for all."""
+    rows = [*amounts["gases"].values(), {name: own for name, own in amounts.items() if name != "gases"}]
+    return pd.DataFrame(rows, [*amounts["gases"], "all gases"]).rename(
+        columns=lambda name: name.replace("_", " ")
+    )
+
+
+def with_uncertainty(amount: float, sigma: float) -> str:
+    """As `12.3 ± 0.4`, to two digits of the uncertainty."""
+    digits = 1 - math.floor(math.log10(sigma))
+    return " ± ".join(f"{round(float(own), digits):,.{max(digits, 0)}f}" for own in (amount, sigma))
 
 
 def with_spread(table: pd.DataFrame, measure: str) -> list[str]:

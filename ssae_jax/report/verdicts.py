@@ -58,6 +58,11 @@ def of_overlap(seen: int, rows: int) -> list[str]:
 def of_scores(model: Model, scores: dict[str, Any]) -> list[str]:
     """The scores in sentences, the main one first."""
     others = [text.format(percent(scores[key])) for key, text in OTHERS.items() if scores[key] is not None]
+    if (amounts := scores["amounts"]) and amounts["measured"]:
+        others.append(
+            f"Its amounts erred by a median {percent(amounts['median_error'])}, and "
+            f"{percent(amounts['within_two_sigma'])} lay within two standard uncertainties."
+        )
     if not scores["rows"]:
         return [" ".join(others), "No row here is of a trained class."]
     rest = {

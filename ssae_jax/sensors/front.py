@@ -9,7 +9,7 @@ from ssae_jax.data.rows import BACKGROUND, Rows
 from ssae_jax.data.samples import Layout
 from ssae_jax.maths import Array, namespace, noise_level, unit_length
 from ssae_jax.sensors.regions import Regions, air_region, class_regions, fit_thresholds
-from ssae_jax.side.front import Evidence, Front, Reason
+from ssae_jax.side.front import Evidence, Front, Mixture, Readings, Reason
 
 KNEE = 0.05  # of a feature's median size
 SHRINK = 0.3  # of the mean variance within a class, added to each feature before whitening
@@ -110,6 +110,9 @@ class Sensors(Front):
                 [silence > 1, parting > 1], [Reason.UNUSABLE, Reason.UNEXPLAINED], Reason.DRIFTED
             ),
         )
+
+    def readings(self, values: Array, mixture: Mixture | None) -> Readings:
+        return Readings(self.logs(values)[:, None])
 
     def restore(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
         logs = outputs[:, self.columns] @ np.linalg.inv(self.scaling[:, self.columns]) + self.mean

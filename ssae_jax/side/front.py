@@ -9,7 +9,7 @@ from flax import struct
 from ml_collections import ConfigDict
 
 from ssae_jax.data.rows import BACKGROUND, Rows
-from ssae_jax.data.samples import Layout
+from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.maths import Array
 from ssae_jax.model.devices import in_blocks
 from ssae_jax.model.losses import Examples
@@ -32,8 +32,29 @@ class Evidence(NamedTuple):
     inputs: Array  # (rows, width), for the network
     novelty: Array = None  # (rows, classes): above 1, the row is unlike that class
     presence: Array = None  # (rows,): above 1, the row is not clean air
-    pairs: Array = None  # (rows, 2): the classes of a mixture, or -1
     causes: Array = None  # (rows, classes): the `Reason` for a novelty above 1
+
+
+class Mixture(NamedTuple):
+    """The gases that a fit finds in some rows. The first five fields are (rows, classes)."""
+
+    named: Array
+    torn: Array  # gases that fit in each other's place
+    major: Array  # those that are a large part of the row, and that no other could stand in for
+    doses: Array  # on a scale of the front end's own
+    errors: Array  # their standard errors
+    shown: (
+        Array  # (rows,): some gas is in the fit, or the proposed one shows faintly and nothing is left over
+    )
+    leftover: Array  # (rows,): above 1, the named gases do not explain the row
+
+
+class Readings(NamedTuple):
+    """What tells how much of a class some rows hold."""
+
+    features: Array  # (rows, classes or 1, features), on which the log amount is regressed
+    base: Array = None  # (rows, classes): the log dose, where amounts are in proportion to one
+    error: Array = None  # (rows, classes): its standard error
 
 
 class Front(struct.PyTreeNode, ABC):
@@ -50,6 +71,23 @@ class Front(struct.PyTreeNode, ABC):
     @abstractmethod
     def restore(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The decoder's `outputs` for `values`, in the units of `values`."""
+
+    def unmix(self, values: Array, proposals: Array) -> Mixture | None:
+        """Where gases add up, those in `values`, starting from the class that is proposed for each row."""
+        return None
+
+    def readings(self, values: Array, mixture: Mixture | None) -> Readings | None:
+        """None, for a front end that scales the dose away."""
+        return None
+
+    @classmethod
+    def separated(
+        cls, config: ConfigDict, samples: Samples, amounts: list[dict[str, float]]
+    ) -> tuple[Samples, np.ndarray]:
+        """The rows to train on, and the amount of each. Unless gases add up, a mixture is a class of its own."""
+        return samples, np.array(
+            [own.get(label, np.nan) for label, own in zip(samples.labels, amounts, strict=True)]
+        )
 
     def examples(self, config: ConfigDict, rows: Rows) -> tuple[Examples, np.ndarray]:
         """What the network trains on, and for each example the row that it was made from."""

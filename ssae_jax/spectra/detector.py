@@ -1,4 +1,4 @@
-"""Says whether a spectrum is clean air, one known gas, two, or something else.
+"""Says whether a spectrum is clean air, or is like one class of the labelled rows and nothing more.
 
 Every threshold is set on groups that were held out of the signatures and the noise that they are judged by.
 """
@@ -72,7 +72,6 @@ class Detector(struct.PyTreeNode):
     gain: Threshold  # of a second class
     faintest: np.ndarray  # (classes,): the squared score below which a row does not show a class
     air: np.ndarray | None  # the `test_statistics` below which a row is clean air, for a model that knows it
-    pair_strictness: float = 4.0  # two signatures fit many things, so a pair may leave that much less
 
     @classmethod
     def fit(cls, config: ConfigDict, rows: Rows, whitening: Whitening) -> Self:
@@ -103,8 +102,8 @@ class Detector(struct.PyTreeNode):
             air_thresholds(statistics, clean, air, config.answers.false_alarms) if clean.any() else None,
         )
 
-    def __call__(self, white: Array) -> tuple[Array, Array, Array]:
-        """The novelty, presence and pairs of `Evidence`, for upright whitened rows.
+    def __call__(self, white: Array) -> tuple[Array, Array]:
+        """The novelty and presence of `Evidence`, for upright whitened rows.
 
         Each test is a statistic over its threshold, so it fails above 1. A class's squared novelty is the
         worst of three: its residual, what a second class would add, and how far its own score falls short.
@@ -116,11 +115,8 @@ class Detector(struct.PyTreeNode):
         second = match.gain / (self.gain.floor + self.gain.slopes[best] * strongest)
         too_faint = self.faintest / (signal + 1e-9)
         novelty = xp.sqrt(xp.maximum(xp.maximum(unexplained, second[:, None]), too_faint))
-
-        slope = self.residual.slopes[match.pair].min(axis=1) / self.pair_strictness
-        mixed = (second > 1) & (match.pair_residual < self.residual.floor + slope * strongest)
         presence = None if self.air is None else (test_statistics(match) / self.air).max(axis=1)
-        return novelty, presence, xp.where(mixed[:, None], match.pair, -1)
+        return novelty, presence
 
 
 def test_statistics(match: Match) -> Array:

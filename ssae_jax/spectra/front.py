@@ -1,4 +1,4 @@
-"""Our front end for spectra: prepared, whitened, judged by the detector, and reduced for the network."""
+"""Our front end for spectra: prepared, whitened, judged, unmixed, and reduced for the network."""
 
 from functools import partial
 from typing import Self
@@ -7,14 +7,17 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from ssae_jax.data.rows import BACKGROUND, UNLABELLED, Rows
-from ssae_jax.data.samples import Layout
+from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.maths import Array, namespace, unit_length
 from ssae_jax.model.losses import Examples
-from ssae_jax.side.front import Evidence, Front
+from ssae_jax.side.front import Evidence, Front, Mixture, Readings
 from ssae_jax.spectra.augmentation import Augmentation
 from ssae_jax.spectra.blanks import gas_among
 from ssae_jax.spectra.detector import Detector
 from ssae_jax.spectra.preparation import Preparation
+from ssae_jax.spectra.separation import separated
+from ssae_jax.spectra.unmixing.labelled import from_rows, step_of
+from ssae_jax.spectra.unmixing.unmixer import TOLERANCE, Thresholds, Unmixer
 from ssae_jax.spectra.whitening import Whitening, polynomials
 
 SPARE = 32  # directions that the network sees, beyond one for each class
@@ -25,7 +28,8 @@ TURN = 8.0  # for brightness temperatures that showed one sign in training, yet 
 class Spectra(Front):
     preparation: Preparation
     whitening: Whitening
-    detector: Detector
+    detector: Detector | None  # of labelled rows; in a model from references, the unmixer judges alone
+    unmixer: Unmixer
     basis: np.ndarray  # (points, width): the whitened directions that the network sees
     centre: np.ndarray  # (width,): the mean and
     spread: np.ndarray  # the standard deviation of the training rows there, at a length of one
@@ -36,7 +40,8 @@ class Spectra(Front):
     mirror_novelty: float = 1.5  # has at least this novelty
 
     @classmethod
-    def fit(cls, config: ConfigDict, layout: Layout, rows: Rows) -> Self:
+    def fit(cls, config: ConfigDict, layout: Layout, rows: Rows, unmixer: Unmixer | None = None) -> Self:
+        """With the `unmixer` of some references, `rows` are simulated ones that only the network learns."""
         settings, preparation = config.spectra, Preparation.of(config, layout)
         prepared = rows._replace(values=preparation(rows.values))
         whitening = Whitening.fit(
@@ -56,10 +61,14 @@ class Spectra(Front):
         if clean.any():
             backdrop = np.linalg.qr(np.column_stack([backdrop, rows.values[clean].mean(axis=0)]))[0]
         patterns = np.linalg.pinv(reduced, 1e-6) @ rows.values[~clean]
+        # Only beside clean air must a faint gas be told from whatever else could raise the alarm.
+        thresholds = Thresholds() if clean.any() else Thresholds(faint=0.0)
         return cls(
             preparation,
             whitening,
-            Detector.fit(config, prepared, whitening),
+            None if unmixer else Detector.fit(config, prepared, whitening),
+            unmixer
+            or from_rows(prepared, whitening, step_of(layout.axis, preparation), thresholds, TOLERANCE),
             basis,
             inputs.mean(axis=0),
             inputs.std(axis=0).clip(1e-3 * inputs.std(axis=0).max() + 1e-9),
@@ -78,23 +87,51 @@ class Spectra(Front):
         """At a length of one the dose drops out, and only the share of noise tells how faint a row is."""
         return ((unit_length(reduced) - self.centre) / self.spread).astype(np.float32)
 
-    def inspect(self, values: Array) -> Evidence:
-        xp, white = namespace(values), self.whitening(self.preparation(values))
+    def upright(self, spectra: Array) -> tuple[Array, Array, Array]:
+        """Prepared `spectra` whitened and turned the right way up; which were turned; and which may need it."""
+        xp, white = namespace(spectra), self.whitening(spectra)
         scores = white @ self.whitening.signatures.T
         mirrored, upright = scores.min(axis=1).clip(max=0) ** 2, scores.max(axis=1).clip(0) ** 2
         turned = mirrored - upright > self.turn
         energy = xp.square(white) @ self.whitening.focus**2
-        doubtful = ((mirrored > upright) & ~turned & (mirrored > self.mirror_share * energy))[:, None]
-        white = xp.where(turned[:, None], -white, white)
-        novelty, presence, pairs = self.detector(white)
-        novelty = xp.where(doubtful, novelty.clip(self.mirror_novelty), novelty)
-        in_float32 = energy[:, None] < 1e30  # beyond that squares overflow, and XLA's maximum may drop a NaN
-        return Evidence(
-            self.inputs(white @ self.basis),
-            xp.where(in_float32, novelty, np.inf),
-            presence,
-            xp.where(doubtful, -1, pairs),
-        )
+        doubtful = (mirrored > upright) & ~turned & (mirrored > self.mirror_share * energy)
+        return xp.where(turned[:, None], -white, white), turned, doubtful
+
+    def inspect(self, values: Array) -> Evidence:
+        xp, (white, _, doubtful) = namespace(values), self.upright(self.preparation(values))
+        in_float32 = xp.square(white) @ self.whitening.focus**2 < 1e30  # XLA's maximum may drop a NaN
+        inputs = xp.where(in_float32[:, None], self.inputs(white @ self.basis), np.nan)
+        if self.detector is None:
+            return Evidence(inputs)
+        novelty, presence = self.detector(white)
+        novelty = xp.where(doubtful[:, None], novelty.clip(self.mirror_novelty), novelty)
+        return Evidence(inputs, xp.where(in_float32[:, None], novelty, np.inf), presence)
+
+    def signal(self, values: Array) -> tuple[Array, Array]:
+        """What the unmixer fits: `values` prepared, less clean air and their offset. Also each one's sign."""
+        xp, spectra = namespace(values), self.preparation(values)
+        signs = xp.where(self.upright(spectra)[1], -1, 1)[:, None]
+        spectra = spectra - self.whitening.origin
+        return (spectra - spectra.mean(axis=1, keepdims=True)) * signs, signs
+
+    def unmix(self, values: Array, proposals: Array) -> Mixture:
+        found = self.unmixer(self.signal(values)[0], proposals)
+        return Mixture(*(getattr(found, name) for name in Mixture._fields))
+
+    def readings(self, values: Array, mixture: Mixture | None) -> Readings | None:
+        """A strong band grows less than in proportion, so the dose is a feature too."""
+        if mixture is None or self.preparation.snv:
+            return None
+        xp = namespace(values)
+        doses = xp.maximum(mixture.doses, mixture.errors / 10)
+        untrained = (self.signal(values)[1] < 0) & (self.turn > 0)  # such a gas has another temperature
+        return Readings(doses[:, :, None], xp.where(untrained, np.nan, xp.log(doses)), mixture.errors / doses)
+
+    @classmethod
+    def separated(
+        cls, config: ConfigDict, samples: Samples, amounts: list[dict[str, float]]
+    ) -> tuple[Samples, np.ndarray]:
+        return separated(samples, amounts, config.spectra.baseline)
 
     def examples(self, config: ConfigDict, rows: Rows) -> tuple[Examples, np.ndarray]:
         """Diluted, noisier rows, whose target is the row as it was. Unlabelled rows make up to a third."""

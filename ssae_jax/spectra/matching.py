@@ -1,4 +1,4 @@
-"""How well whitened spectra fit one class, two classes, or none."""
+"""How well whitened spectra fit one class, or none."""
 
 from typing import NamedTuple, Self
 
@@ -18,9 +18,7 @@ class Match(NamedTuple):
     scores: Array  # (rows, classes): the matched filters
     energy: Array  # of anything that looks like a band
     residual: Array  # (rows, classes): the energy that a class leaves unexplained
-    pair: Array  # (rows, 2): the two classes that explain most together
-    gain: Array  # what they explain beyond the best single class
-    pair_residual: Array
+    gain: Array  # what a second signature would explain beyond the best one
 
 
 class Matcher(struct.PyTreeNode):
@@ -69,13 +67,10 @@ class Matcher(struct.PyTreeNode):
         first = scores.argmax(axis=1)
         for _ in range(2):  # the best partner of the best class, then the best partner of that
             together = explained_by_two(scores[rows, first, None], scores, overlap[first])
-            first, second = together.argmax(axis=1), first
+            first = together.argmax(axis=1)
         gain = together[rows, first] - xp.square(scores.max(axis=1))
-        both = explained_by_two(
-            along[rows, first], along[rows, second], (self.shapes @ self.shapes.T)[first, second]
-        )
         residual = xp.maximum(energy[:, None] - explained - forgiven, 1e-9)
-        return Match(scores, energy, residual, xp.stack([first, second], axis=1), gain.clip(0), energy - both)
+        return Match(scores, energy, residual, gain.clip(0))
 
 
 def explained_by_two(first: Array, second: Array, overlap: Array) -> Array:

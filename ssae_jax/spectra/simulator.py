@@ -5,6 +5,7 @@ Beer–Lambert absorption, the instrument's line shape, noise and the moving ave
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -13,13 +14,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.legendre import legval
 from scipy.ndimage import gaussian_filter1d
 
+from ssae_jax.data.radiance import brightness_temperature, planck
 from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
 from ssae_jax.errors import InputError
 
-C1, C2 = 1.191042972e-8, 1.438776877  # the radiation constants, in W/(m² sr cm⁻⁴) and cm K
 WIDTH = 2.3548  # a Gaussian's full width at half height, in standard deviations
 MARGIN = 20.0  # cm⁻¹ beyond the range, from which the line shape and the axis error draw
+BAND = 40.0  # cm⁻¹ over which laboratories agree on a band's strength
 AIR_CONTRAST = -5.0  # K; the air on the path is a little colder than the background
+UNITS = {"standoff": "kelvin", "absorbance": "absorbance"}  # by mode
 LARGEST = 200_000_000  # values in one table
 
 
@@ -64,6 +67,11 @@ class Settings:
         return np.arange(self.low, self.high + self.step / 1000, self.step).round(6)
 
     @property
+    def inside(self) -> np.ndarray:
+        """The part of `grid` that lies in the range."""
+        return (self.grid >= self.low) & (self.grid <= self.high)
+
+    @cached_property
     def grid(self) -> np.ndarray:
         """The finer and wider axis on which gases absorb."""
         return np.arange(self.low - MARGIN, self.high + MARGIN, min(self.step, self.resolution) / 4)
@@ -73,19 +81,13 @@ class Gas(NamedTuple):
     absorbance: np.ndarray  # on `Settings.grid`, base 10
     quantitative: bool = True  # it is that of 1 ppm·m
     measured: bool = False  # it comes from a reference file, with that laboratory's errors
+    rough: bool = False  # that is a scanned chart, or is coarser than the instrument
+    resolution: float = 0.0  # its own, in cm⁻¹
 
 
 class Library(NamedTuple):
     gases: dict[str, Gas]
     air: tuple[np.ndarray, ...]  # the absorbance of water and of CO₂ over an ordinary path
-
-
-def planck(wavenumber: np.ndarray, temperature: float) -> np.ndarray:
-    return C1 * wavenumber**3 / np.expm1(C2 * wavenumber / temperature)
-
-
-def brightness_temperature(wavenumber: np.ndarray, radiance: np.ndarray) -> np.ndarray:
-    return C2 * wavenumber / np.log1p(C1 * wavenumber**3 / radiance)
 
 
 def simulate(library: Library, settings: Settings, doses: tuple[float, ...], seed: int) -> Samples:
@@ -97,9 +99,7 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
             f"config.simulate asks for more than {LARGEST:,} values; lower its runs, rows or range"
         )
     rng = np.random.default_rng(seed)
-    layout = Layout(
-        axis=tuple(settings.axis.tolist()), unit="kelvin" if settings.mode == "standoff" else "absorbance"
-    )
+    layout = Layout(axis=tuple(settings.axis.tolist()), unit=UNITS[settings.mode])
     parts = []
     for number, (name, dose, _) in enumerate(plan):
         absorbance = dosed(library.gases[name], dose, settings, rng) if dose else np.zeros(len(settings.grid))
@@ -113,8 +113,7 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
 
 def dosed(gas: Gas, dose: float, settings: Settings, rng: np.random.Generator) -> np.ndarray:
     """The absorbance of `dose` of a gas in one run."""
-    grid, absorbance = settings.grid, gas.absorbance
-    inside = (grid >= settings.low) & (grid <= settings.high)
+    absorbance, inside = gas.absorbance, settings.inside
     peak = line_shape(absorbance, settings)[inside].max()
     if gas.measured and settings.mismatch:
         absorbance = strayed(gas, settings, rng)
@@ -125,20 +124,42 @@ def dosed(gas: Gas, dose: float, settings: Settings, rng: np.random.Generator) -
 def strayed(gas: Gas, settings: Settings, rng: np.random.Generator) -> np.ndarray:
     """A reference as another laboratory might find it: its bands moved, and weighted a little otherwise.
 
-    A reference that is not quantitative is taken for a scanned chart of a strong sample: its axis is
-    less sure, and its strongest bands are blunted by saturation, which an exponent above one undoes.
+    A rough one's axis is less sure, and its strongest bands are blunted by saturation, which an exponent
+    above one undoes.
     """
     grid, size = settings.grid, settings.mismatch
-    shift, exponents = (0.3, (-0.15, 0.1)) if gas.quantitative else (2.0, (-0.2, 1.1))
+    shift, exponents = (2.0, (-0.2, 1.1)) if gas.rough else (0.3, (-0.15, 0.1))
     place = np.linspace(-1, 1, len(grid))
     moved = np.interp(grid + size * shift * legval(place, rng.normal(0, (1, 0.5))), grid, gas.absorbance)
-    weighting = np.exp(size * legval(place, rng.normal(0, 0.1, 4)))
+    knots = np.arange(grid[0] - rng.uniform(0, BAND), grid[-1] + BAND, BAND)
+    by_band = np.interp(grid, knots, rng.normal(0, 0.03, len(knots)))
+    weighting = np.exp(size * (legval(place, rng.normal(0, 0.1, 4)) + by_band))
     return (moved / moved.max()) ** np.exp(size * rng.uniform(*exponents)) * weighting
 
 
-def line_shape(spectra: np.ndarray, settings: Settings, widening: float = 1) -> np.ndarray:
-    points = widening * settings.resolution / (settings.grid[1] - settings.grid[0])
+def line_shape(spectra: np.ndarray, settings: Settings, wider: float = 1) -> np.ndarray:
+    points = wider * settings.resolution / (settings.grid[1] - settings.grid[0])
     return gaussian_filter1d(spectra, points / WIDTH, axis=-1, mode="nearest")
+
+
+def widening(settings: Settings, rng: np.random.Generator) -> float:
+    """How much wider than stated one run's line shape is."""
+    return np.exp(settings.mismatch * rng.uniform(-0.6, 0.3))
+
+
+def radiance(gas: np.ndarray, air: np.ndarray | float, contrast: float, settings: Settings) -> np.ndarray:
+    """The light that passes these absorbances. In a cell it is a share of the source's."""
+    through_gas, through_air = 10**-gas, 10.0**-air
+    if settings.mode != "standoff":
+        return through_gas * through_air
+    wall, cloud, path = (
+        planck(settings.grid, settings.temperature + warmer) for warmer in (0, contrast, AIR_CONTRAST)
+    )
+    return (wall * through_gas + cloud * (1 - through_gas)) * through_air + path * (1 - through_air)
+
+
+def in_unit(axis: np.ndarray, light: np.ndarray, mode: str) -> np.ndarray:
+    return brightness_temperature(axis, light) if mode == "standoff" else -np.log10(light)
 
 
 def record(
@@ -152,21 +173,15 @@ def record(
     grid, axis, standoff = settings.grid, settings.axis, settings.mode == "standoff"
     # A cell's spectrum is divided by an earlier blank, so its air can be more or less than none.
     amounts = rng.uniform(0.5, 1.5, len(air)) if standoff else rng.normal(0, 0.3, len(air))
-    through_gas, through_air = 10**-gas, 10 ** -(amounts @ np.array(air))
-    source, light = np.ones(len(axis)), through_gas * through_air
-    if standoff:
-        wall, cloud, path = (
-            planck(grid, settings.temperature + warmer) for warmer in (0, contrast, AIR_CONTRAST)
-        )
-        light = (wall * through_gas + cloud * (1 - through_gas)) * through_air + path * (1 - through_air)
-        source = planck(axis, settings.temperature)
-    light = line_shape(light, settings, np.exp(settings.mismatch * rng.uniform(-0.6, 0.3)))
+    source = planck(axis, settings.temperature) if standoff else np.ones(len(axis))
+    light = radiance(gas, amounts @ np.array(air), contrast, settings)
+    light = line_shape(light, settings, widening(settings, rng))
     light = np.interp(axis * (1 + rng.normal(0, 5e-5)), grid, light)
     light *= 1 + legval(np.linspace(-1, 1, len(axis)), rng.normal(0, (4e-3, 2e-3, 1e-3, 5e-4)))
 
     count = 4 * settings.rows + settings.frames - 1
     frames = np.maximum(light + source * rng.normal(0, settings.noise, (count, len(axis))), 1e-6 * source)
-    frames = brightness_temperature(axis, frames) if standoff else -np.log10(frames)
+    frames = in_unit(axis, frames, settings.mode)
     kept = np.sort(rng.choice(4 * settings.rows, settings.rows, replace=False))
     return (
         sliding_window_view(frames, settings.frames, axis=0)[kept].mean(axis=-1).round(4 if standoff else 6)

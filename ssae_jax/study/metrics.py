@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
+from ssae_jax.data.amounts import amounts_of
 from ssae_jax.data.rows import BACKGROUND, class_codes
-from ssae_jax.data.samples import NONE, UNKNOWN, canonical
+from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
+from ssae_jax.data.tables.columns import find
+from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import Prediction
 
 Scores = dict[str, Any]
@@ -20,18 +23,20 @@ def score(
     labels: np.ndarray,
     prediction: Prediction,
     by: dict[str, np.ndarray] | None = None,
+    pairs: pd.DataFrame | None = None,
 ) -> Scores:
     """Everything that `ssae evaluate` prints. A figure that no row bears on is `None`.
 
     Classification is scored on `nearest`, over the rows of trained classes. The answers to act on are
     scored over every labelled row. `by` holds columns, such as the dose, to break the recall down by.
+    `pairs` are those of `amount_pairs`.
     """
     truth, labelled = class_codes(labels, classes), labels != ""
     known, clean = truth >= 0, truth == BACKGROUND
     trained = {canonical(name) for name in classes}
     mixed = ~known & np.array([parts(name) <= trained for name in labels])
     unseen = labelled & ~known & ~clean & ~mixed
-    outcome, hit = outcomes(labels, prediction.label, unseen), prediction.nearest == truth
+    outcome, hit = outcomes(labels, prediction.label, unseen, trained), prediction.nearest == truth
     breakdowns = {
         name: {
             value: {
@@ -50,7 +55,7 @@ def score(
         "named": share(outcome == "right", known),
         "misnamed": share(outcome == "wrong", known),
         "missed": share(outcome == NONE, known),
-        "share_unknown": share(prediction.label == UNKNOWN, known),
+        "share_unknown": share(outcome == UNKNOWN, known),
         "false_alarm_rate": share(prediction.label != NONE, clean),
         "unseen_flagged": share(outcome == "right", unseen),
         "mixtures_named": share(outcome == "right", mixed),
@@ -61,7 +66,45 @@ def score(
             for kind in in_order(kinds[labelled])
         },
         "by": breakdowns,
+        "amounts": None if pairs is None or pairs.empty else amount_scores(pairs),
     }
+
+
+def amount_pairs(
+    model: Model, samples: Samples, prediction: Prediction, column: str | None = None
+) -> pd.DataFrame:
+    """Each trained `gas` with a `true` amount, and the `amount` and `sigma` that it was given.
+
+    Without a `column` of true amounts, that of training serves if it is there.
+    """
+    usual, codes = (
+        model.config.data.amount,
+        {canonical(name): code for code, name in enumerate(model.classes)},
+    )
+    column = column or (usual and find(usual, samples.metadata))
+    lines = [
+        (model.classes[code], true, prediction.amounts[row, code], prediction.sigmas[row, code])
+        for row, amounts in enumerate(amounts_of(samples, column) if column else [])
+        for gas, true in amounts.items()
+        if true > 0 and (code := codes.get(canonical(gas))) is not None
+    ]
+    return pd.DataFrame(lines, columns=["gas", "true", "amount", "sigma"])
+
+
+def amount_scores(pairs: pd.DataFrame) -> Scores:
+    """Over all `pairs` and for each gas. Errors are those of the gases that were named and measured."""
+
+    def summary(own: pd.DataFrame) -> Scores:
+        measured = own.dropna()
+        misses = (measured.amount - measured.true).abs()
+        return {
+            "rows": len(own),
+            "measured": len(measured),
+            "median_error": float((misses / measured.true).median()) if len(measured) else None,
+            "within_two_sigma": float((misses <= 2 * measured.sigma).mean()) if len(measured) else None,
+        }
+
+    return summary(pairs) | {"gases": {gas: summary(own) for gas, own in pairs.groupby("gas")}}
 
 
 def class_scores(classes: tuple[str, ...], truth: np.ndarray, nearest: np.ndarray) -> Scores:
@@ -82,11 +125,21 @@ def class_scores(classes: tuple[str, ...], truth: np.ndarray, nearest: np.ndarra
     }
 
 
-def outcomes(labels: np.ndarray, answers: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """One of `OUTCOMES` a row. For a gas that the model never saw, `unknown` is right."""
-    right = np.array([parts(label) == parts(answer) for label, answer in zip(labels, answers, strict=True)])
-    right |= unseen & (answers == UNKNOWN)
-    return np.where(right, "right", np.where(np.isin(answers, (NONE, UNKNOWN)), answers, "wrong"))
+def outcomes(labels: np.ndarray, answers: np.ndarray, unseen: np.ndarray, trained: set[str]) -> np.ndarray:
+    """One of `OUTCOMES` a row. For a gas that the model never saw, `unknown` is right.
+
+    An answer that names only true gases, yet wrongly adds `unknown`, counts as unknown.
+    """
+
+    def outcome(label: str, answer: str, is_unseen: bool) -> str:
+        true, named = parts(label), parts(answer)
+        if named == true or (is_unseen and named in ({UNKNOWN}, true & trained | {UNKNOWN})):
+            return "right"
+        if UNKNOWN in named and named <= true | {UNKNOWN}:
+            return UNKNOWN
+        return NONE if answer == NONE else "wrong"
+
+    return np.array([outcome(*row) for row in zip(labels, answers, unseen, strict=True)])
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float | None:

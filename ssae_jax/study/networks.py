@@ -60,7 +60,11 @@ def study_name(config: ConfigDict, rows: Rows) -> str:
     """A name that changes with whatever would change a trial's loss, so that unlike trials never mix."""
     sections = ("seed", "front", "network", "loss", "train", "search", config.front)
     leaves = configs.leaves(config.to_dict())
-    settings = {key: value for key, value in leaves if key.startswith(sections) and key not in PACING}
+    settings = {
+        key: value
+        for key, value in leaves
+        if key.startswith(sections) and key not in (*PACING, "spectra.exclude")
+    }
     return "ssae-" + digest((json.dumps(settings, sort_keys=True), rows))[:12]
 
 

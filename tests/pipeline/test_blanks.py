@@ -10,7 +10,7 @@ from ssae_jax.data.background import as_background
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.sensor_array import simulate_batches
 from ssae_jax.errors import InputError
-from ssae_jax.pipeline.blanks import with_clean_blanks
+from ssae_jax.pipeline.blanks import without_gas_in_blanks
 from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.predict import predict
 
@@ -44,7 +44,7 @@ def test_a_leak_among_the_blanks_is_listed_and_still_named(lab, leak, caplog):
 def test_the_gas_goes_and_the_clean_air_stays(lab, leak, rows, common):
     samples = concatenate([lab, leak[:rows]])
     samples = replace(samples, values=samples.values + common * np.sin(np.array(lab.layout.axis) / 9))
-    kept = with_clean_blanks(FTIR, samples)
+    kept = samples[without_gas_in_blanks(FTIR, samples)]
     assert "leak.csv" not in kept.source and len(kept) >= len(lab) - (3 if rows else 0)
 
 

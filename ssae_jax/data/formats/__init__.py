@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ssae_jax.data.formats import asp, hitran, jcamp, spc, unread, vendors
+from ssae_jax.data.formats import asp, hitran, jcamp, netcdf, spc, unread, vendors
 from ssae_jax.data.formats.spectrum import Spectrum
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError
@@ -35,6 +35,7 @@ FORMATS = {
     "HITRAN": Format(
         hitran.read, (".xsc",), rb"[^\n,;]{20}[ \d.]{36,44}\d\.\d+[eE]-\d\d[^\n]*\n[ -]\d\.\d+[eE]", text=True
     ),
+    "netCDF": Format(netcdf.read, (".nc", ".cdf")),
     "Agilent ASP": Format(asp.read, (".asp",), text=True),
 }
 SUFFIXES = {suffix: name for name, kind in FORMATS.items() for suffix in kind.suffixes}
@@ -48,6 +49,8 @@ def instrument(path: Path) -> str:
         if kind.magic and re.match(kind.magic, start, re.DOTALL):
             return name
     name = SUFFIXES.get(path.suffix.lower(), "")
+    if name == "netCDF" and unread.name(path) == unread.HDF:  # other files in HDF5 begin alike
+        return name
     return name if name and FORMATS[name].text and not unread.name(path) else ""
 
 

@@ -47,7 +47,8 @@ class Spectrum:
 
 def quantity(label: str) -> str:
     """An instrument's label for its values, or "other" if they can be no absorbance or transmittance."""
-    return "other" if OTHER.search(label) else label
+    is_radiance = units.named(label, units.VALUE_UNITS) == "radiance"
+    return "other" if OTHER.search(label) and not is_radiance else label
 
 
 def floats(words: list[str]) -> np.ndarray:

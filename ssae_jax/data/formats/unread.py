@@ -5,13 +5,14 @@ from pathlib import Path
 
 from ssae_jax.data.options import FaultError
 
+HDF = "an HDF5 file, or netCDF that is not named .nc"
 BEGINNINGS = {
     "an OMNIC series or map": rb"Spectral Exte File",
     "a PerkinElmer image file": rb"PEPE",
     "a Renishaw WiRE file": rb"WDF1",
     "a MATLAB 7.3 (HDF5) file": rb"MATLAB (7\.3|.{505}\x89HDF)",
     "an Octave text file": rb"# Created by Octave",
-    "an HDF5 or netCDF file": rb"\x89HDF|CDF[\x01\x02\x05]",
+    HDF: rb"\x89HDF|CDF[\x01\x02\x05]",
     "an OLE file, as Shimadzu, JASCO, Agilent and Office write": rb"\xd0\xcf\x11\xe0",
     "an Office document": rb"PK\x03\x04.*(\[Content_Types]|xl/workbook|docProps/)",
     "a zip archive": rb"PK(\x03\x04|\x05\x06)",

@@ -5,6 +5,7 @@ import numpy as np
 from ssae_jax.data import units
 from ssae_jax.data.layouts.resample import resample
 from ssae_jax.data.options import FaultError
+from ssae_jax.data.radiance import in_kelvin, is_radiance
 from ssae_jax.data.samples import Layout, Samples
 
 POINTS = 32  # of a profile
@@ -18,6 +19,10 @@ def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
     some = samples.values[:: len(samples) // 200 + 1, inside]
     if inside.sum() < 2:
         return samples.values
+    if is_radiance(stated):
+        if wanted == "kelvin":
+            return as_temperatures(samples)
+        stated = "other" if wanted else ""  # a model may have been trained on radiances as they are
     convertible = stated != wanted and {stated, wanted} <= units.CONVERTIBLE
     if convertible and could_be(samples.values, stated):
         return units.convert(samples.values, stated, wanted)
@@ -29,6 +34,16 @@ def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
             f"and this, with values near {np.median(some):.3g}, {cause}"
         )
     return samples.values
+
+
+def as_temperatures(samples: Samples) -> np.ndarray:
+    """The brightness temperatures of radiances."""
+    if samples.layout.unit == "radiance":
+        raise FaultError(
+            f"{samples.source[0]}: holds radiances of no stated scale; for brightness temperatures, "
+            f"state one such as mW/(m2 sr cm-1) in the header or in a column {units.VALUE_COLUMN}"
+        )
+    return in_kelvin(np.array(samples.layout.axis), samples.values, samples.layout.unit)
 
 
 def objection(values: np.ndarray, axis: np.ndarray, stated: str, layout: Layout) -> str:

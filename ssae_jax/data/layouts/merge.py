@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ssae_jax.data.layouts.conform import conform, span
-from ssae_jax.data.layouts.levels import apparent_unit, profile
+from ssae_jax.data.layouts.levels import apparent_unit, as_temperatures, profile
 from ssae_jax.data.options import Notes, listed
+from ssae_jax.data.radiance import is_radiance
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.errors import InputError
 
@@ -19,6 +20,7 @@ def merge(parts: list[Samples], notes: Notes) -> Samples:
         raise InputError(
             f"{kinds[False]}: holds no spectra, and {kinds[True]} does; choose one kind with a glob"
         )
+    parts = [without_radiance(part) for part in parts]
     layout = parts[0].layout
     if layout.channels:
         layout = replace(layout, moments=int(np.median([part.layout.moments for part in parts])))
@@ -29,6 +31,15 @@ def merge(parts: list[Samples], notes: Notes) -> Samples:
     return concatenate(
         [replace(part, layout=layout) if alike else conform(part, layout, notes) for part in parts]
     )
+
+
+def without_radiance(samples: Samples) -> Samples:
+    """As brightness temperatures where the scale is stated, and otherwise as they are."""
+    if not is_radiance(samples.layout.unit):
+        return samples
+    if samples.layout.unit == "radiance":
+        return replace(samples, layout=replace(samples.layout, unit="other"))
+    return replace(samples, values=as_temperatures(samples), layout=replace(samples.layout, unit="kelvin"))
 
 
 def spectral_layout(parts: list[Samples], notes: Notes) -> Layout:

@@ -93,7 +93,7 @@ def check_no_reading_in_text(moments: Samples, options: Options) -> None:
     """`Data:210` and `420]` are readings, which the text around them would hide among the metadata."""
     for name, column in moments.metadata.items():
         if columns.is_bookkeeping(name) or columns.find(
-            name, (options.label, options.group, *options.ignore)
+            name, (options.label, options.group, options.amount, *options.ignore)
         ):
             continue
         texts = [CLOCK.sub("", text) for text in column[:: len(column) // 200 + 1]]

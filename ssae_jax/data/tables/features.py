@@ -34,7 +34,9 @@ def choose(
     notes: Notes,
 ) -> Choice:
     """`names` are the header's, or f1, f2 … where the table is not `named`. Its data begins at `start`."""
-    taken = {columns.key(name) for name in (options.label, options.group, *options.ignore) if name}
+    taken = {
+        columns.key(name) for name in (options.label, options.group, options.amount, *options.ignore) if name
+    }
     taken |= set(map(columns.key, head.aside or ())) - set(map(columns.key, options.keep))
     free = [place for place, name in enumerate(names) if columns.key(name) not in taken]
     if layout and layout.names and named and not options.recordings:

@@ -8,10 +8,28 @@ from typing import Any
 import numpy as np
 
 from ssae_jax.data.layouts.levels import apparent_unit
-from ssae_jax.spectra.preparation import savgol_kernel
+from ssae_jax.data.rows import Rows
+from ssae_jax.pipeline.folder.trees import as_tree, rebuilt
+from ssae_jax.spectra.preparation import Preparation, savgol_kernel
+from ssae_jax.spectra.unmixing.labelled import from_rows, step_of
+from ssae_jax.spectra.unmixing.unmixer import Thresholds
+from ssae_jax.spectra.whitening import Whitening
 
 Tree = dict[str, Any]
 SATURATION = {"absorbance": {"ceiling": 2.5}, "transmittance": {"floor": 0.003}, "percent": {"floor": 0.3}}
+THRESHOLDS = Thresholds(
+    named=5.0,
+    beside_unknown=8.0,
+    interferent=1.5,
+    faint=0.0,
+    residual=7.0,
+    rival=0.2,
+    band=0.55,
+    minor=0.1,
+    trace=0.03,
+    sketched=0.6,
+    major=0.15,
+)
 
 
 def from_format_1(front: str, description: Tree, tree: Tree) -> tuple[Tree, Tree]:
@@ -21,9 +39,14 @@ def from_format_1(front: str, description: Tree, tree: Tree) -> tuple[Tree, Tree
         saturation = {"share": 0.2} | SATURATION.get(layout["unit"] or layout["looks"], {})
     elif front in ("spectra", "minmax"):
         saturation = {"share": 0.2} | SATURATION.get(apparent_unit(tree["memory"]["values"]), {})
+    arrays = tree.get("front", {})
+    if front == "spectra":
+        arrays = spectra(arrays, Rows(**tree["memory"]), layout["axis"])
+    elif front == "sensors":
+        arrays = sensors(arrays)
     params = {
         "columns": tree["memory"]["values"].shape[1],
-        "front": {"spectra": spectra, "sensors": sensors}.get(front, dict)(tree.get("front", {})),
+        "front": arrays,
         "saturation": saturation,
         "weights": tree["weights"],
         "temperature": description["temperature"],
@@ -43,7 +66,8 @@ def renamed(tree: Tree, **names: str) -> Tree:
     return {names.get(name, name): value for name, value in tree.items()}
 
 
-def spectra(front: Tree) -> Tree:
+def spectra(front: Tree, buffer: Rows, axis: list[float]) -> Tree:
+    """The unmixer is built from the replay buffer. It takes no name away from a faint gas."""
     old, window = front["preparation"], int(front["preparation"]["window"])
     preparation = {
         "full_scale": old["full_scale"] or None,
@@ -52,10 +76,13 @@ def spectra(front: Tree) -> Tree:
         "snv": old["snv"],
         "opaque": 6.0,
     }
-    detector = renamed(front["detector"], misfit="residual", quiet="air") | {"pair_strictness": 4.0}
+    detector = renamed(front["detector"], misfit="residual", quiet="air")
     if not np.any(detector["air"]):
         del detector["air"]
+    prepare, whitening = rebuilt(Preparation, preparation), rebuilt(Whitening, front["whitening"])
+    rows = buffer._replace(values=prepare(buffer.values))
     return front | {
+        "unmixer": as_tree(from_rows(rows, whitening, step_of(axis, prepare), THRESHOLDS, tolerance=0.3)),
         "preparation": preparation,
         "detector": detector,
         "mirror_share": 0.2,

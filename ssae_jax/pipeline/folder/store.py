@@ -27,6 +27,7 @@ from ssae_jax.pipeline.folder.manifest import checksums
 from ssae_jax.pipeline.folder.migration import from_format_1
 from ssae_jax.pipeline.folder.trees import as_tree, rebuilt
 from ssae_jax.pipeline.folder.workdir import restore
+from ssae_jax.pipeline.gauge import Standards
 from ssae_jax.pipeline.model import Model, build_network
 from ssae_jax.pipeline.sides import SIDES
 
@@ -74,7 +75,9 @@ def load_arrays(folder: Path) -> dict[str, np.ndarray]:
 
 def write_model(model: Model, folder: Path) -> None:
     """Fill `folder`, which exists. `workdir.building` makes that all or nothing."""
-    tree = as_tree({"params": model.params, "buffer": model.buffer, "losses": model.losses})
+    tree = as_tree(
+        {"params": model.params, "buffer": model.buffer, "losses": model.losses, "standards": model.standards}
+    )
     del tree["params"]["network"]  # which the config describes
     arrays = {name: np.asarray(array) for name, array in flatten_dict(tree, sep=".").items()}
     save_arrays(folder / "arrays", arrays)
@@ -139,7 +142,16 @@ def assembled(config: ConfigDict, description: dict[str, Any], tree: dict[str, A
     params = rebuilt(
         Params, tree["params"] | {"front": front, "network": build_network(config, len(classes))}
     )
-    return Model(config, layout, classes, params, buffer, tree["losses"], tuple(description["ancestry"]))
+    return Model(
+        config,
+        layout,
+        classes,
+        params,
+        buffer,
+        tree["losses"],
+        tuple(description["ancestry"]),
+        rebuilt(Standards | None, tree.get("standards")),
+    )
 
 
 def fits_its_arrays(model: Model) -> bool:

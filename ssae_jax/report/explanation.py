@@ -1,0 +1,179 @@
+"""The page of `ssae explain`: one sample, and the tests behind its answer."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import jax
+import numpy as np
+import pandas as pd
+
+from ssae_jax.data.samples import NONE, UNKNOWN, Samples
+from ssae_jax.model.devices import compiled, pick
+from ssae_jax.pipeline.apply import Scores
+from ssae_jax.pipeline.conditions import Conditions
+from ssae_jax.pipeline.model import Model
+from ssae_jax.pipeline.predict import Prediction, scores_of
+from ssae_jax.report import amount_figures, canvas, probes, verdicts
+from ssae_jax.report.page import Page, Section
+from ssae_jax.report.pages import simulation
+from ssae_jax.report.text import coverage, display_name, with_uncertainty
+from ssae_jax.spectra.front import Spectra
+from ssae_jax.spectra.unmixing.unmixer import Unmixed, Unmixer
+
+OTHERS = 3  # gases that are not named, yet listed or drawn
+CAUSES = {
+    "unexplained": "is like nothing that the model knows",
+    "ambiguous": "could be {}",
+    "drifted": "has the pattern of a known class, but has drifted from it",
+    "unverified": "could be {}, which calibration could not tell apart",
+    "unusable": "is flat, saturated, silent or absurdly large",
+}
+
+
+def explanation_page(model: Model, sample: Samples, conditions: Conditions) -> Page:
+    prediction, scores = conditions.predict(model, sample), pick(scores_of(model, sample.values), 0)
+    sections = [Section("tests", "The tests", TESTS, table=tests(model, scores))]
+    if isinstance(model.front, Spectra) and np.isfinite(scores.novelty):
+        sections = list(of_spectrum(model, model.front, sample.values, scores))
+    else:
+        sections.insert(0, beside_candidates(model, sample.values[0], scores))
+    return Page(
+        f"{verdicts.origin(sample)}, row {sample.row[0]}: {prediction.label[0]}",
+        verdict(model, prediction, scores, conditions.unit(model)),
+        simulation(model, sample),
+        [coverage(model)],
+        sections,
+    )
+
+
+def verdict(model: Model, prediction: Prediction, scores: Scores, unit: str) -> str:
+    label, rivals = prediction.label[0], prediction.candidates[0].split("|")
+    cause = CAUSES.get(prediction.reason[0], "").format(
+        " or ".join(display_name(model, own) for own in rivals)
+    )
+    if label == NONE:
+        return "Nothing stands out from clean air."
+    if label == UNKNOWN:
+        return f"No gas is named: this sample {cause}."
+    gases = [
+        display_name(model, name)
+        + (f" ({with_uncertainty(amount, sigma)} {unit})" if np.isfinite(amount) else "")
+        for name, named, amount, sigma in zip(
+            model.classes, scores.gases, prediction.amounts[0], prediction.sigmas[0], strict=True
+        )
+        if named
+    ]
+    listed = " and ".join(filter(None, [", ".join(gases[:-1]), gases[-1]]))
+    return f"This sample holds {listed}." + (f" Something is left over that {cause}." if cause else "")
+
+
+TESTS = "The thresholds were set in training. Novelty and presence are given as a multiple of theirs."
+
+
+def tests(
+    model: Model, scores: Scores, more: dict[str, tuple[float, str, float]] | None = None
+) -> pd.DataFrame:
+    """A row for each test. `more` has the statistic, "above" or "below", and the threshold of further ones."""
+    nearest = display_name(model, model.classes[scores.nearest])
+    rows: dict[str, tuple[float, str, float]] = {}
+    if not model.from_references:
+        if np.isfinite(scores.presence):
+            rows["Something is there: presence"] = scores.presence, "above", 1
+        rows[f"It is like {nearest} alone: novelty"] = scores.novelty, "below", 1
+        rows[f"No other class is as likely as {nearest}: confidence"] = (
+            scores.probabilities.max(),
+            "above",
+            model.params.min_confidence,
+        )
+    lines = [
+        (
+            f"{value:.3g}",
+            f"{side} {threshold:.3g}",
+            "yes" if (value > threshold) == (side == "above") else "no",
+        )
+        for value, side, threshold in (rows | (more or {})).values()
+    ]
+    return pd.DataFrame(
+        lines, pd.Index(rows | (more or {}), name="Test"), ["Statistic", "Threshold", "Holds"]
+    )
+
+
+def of_spectrum(model: Model, front: Spectra, values: np.ndarray, scores: Scores) -> Iterator[Section]:
+    (signal, sign), unmixer = front.signal(values), front.unmixer
+    found: Unmixed = pick(
+        jax.device_get(compiled(Unmixer.__call__)(unmixer, signal, scores.logits.argmax(keepdims=True))), 0
+    )
+    t, limit = found.doses / found.errors, unmixer.thresholds
+    named = np.flatnonzero(scores.gases)[
+        np.argsort(-found.doses[scores.gases] * unmixer.decoder.lengths[: len(t)][scores.gases])
+    ]
+    names = [display_name(model, name) for name in model.classes]
+
+    gases, residual = unmixer.pieces(signal[0], found.parts, named)
+    axis = np.array(model.layout.axis or range(1, values.shape[1] + 1))
+    axis = front.preparation.replace(full_scale=None, kernel=None, snv=False)(axis[None])[0]
+    changed = front.preparation.kernel is not None or front.preparation.snv
+    unit = "Absorbance" if front.preparation.full_scale else canvas.value_label(model.layout)
+    spectrum = front.preparation(values)[0]
+    yield Section(
+        "fit",
+        "The spectrum and its fit",
+        "The fit is the named gases on a background of baseline, water and CO₂. The residual is what it leaves: "
+        "noise if all is explained, and bands if not. Each panel has its own scale.",
+        partial(
+            amount_figures.fit,
+            axis,
+            "Prepared spectrum" if changed else unit,
+            spectrum,
+            dict(zip((names[k] for k in named), gases * sign[0], strict=True)),
+            residual * sign[0],
+        ),
+    )
+
+    more = {
+        "The fit leaves nothing over: residual variance over that expected": (
+            found.residual,
+            "below",
+            limit.residual,
+        )
+    }
+    for k in [*named, *(k for k in np.argsort(-t) if k not in named)][: len(named) + OTHERS]:
+        if np.isfinite(found.misfits[k]):
+            more[f"{names[k]} fits in outline: residual over band height"] = (
+                found.misfits[k],
+                "below",
+                unmixer.tolerances[k],
+            )
+        else:
+            faint = scores.gases[k] and not found.named[k]
+            more[f"{names[k]} is there: standard errors from zero"] = (
+                t[k],
+                "above",
+                limit.faint if faint else found.needed,
+            )
+        if found.major[k] or (t[k] > found.needed and found.residual > limit.residual):
+            more[f"{names[k]} shows all its bands: share of the weakest"] = (
+                found.bands[k],
+                "above",
+                limit.band,
+            )
+    text = f"For each named gas, and for the {OTHERS} others that come closest. A gas whose fit another could take over is not named."
+    yield Section("tests", "The tests", text, table=tests(model, scores, more))
+
+
+def beside_candidates(model: Model, values: np.ndarray, scores: Scores) -> Section:
+    known, scaled = probes.taught(model), model.instrument.scaled
+    likeliest = [k for k in np.argsort(-scores.probabilities, kind="stable") if k in known.labels]
+    ranges = {
+        f"{display_name(model, model.classes[k])}: probability {scores.probabilities[k]:.2f}": np.quantile(
+            scaled(known.values[known.labels == k]), [0.05, 0.5, 0.95], axis=0
+        )
+        for k in likeliest[: max(OTHERS, scores.candidates.sum())]
+    }
+    return Section(
+        "candidates",
+        "The sample beside the likeliest classes",
+        "The shade holds 90% of a class's training rows, over all their doses, and the line is their median. "
+        + ("" if model.layout.axis else "The scale is the model's own, on which a sensor's gain is a shift."),
+        partial(amount_figures.beside, model.layout, model.instrument.parts, scaled(values[None])[0], ranges),
+    )
