@@ -43,7 +43,10 @@ def answers(model: Model, args: Namespace) -> Iterator[pd.DataFrame]:
     watched, lots = np.empty((0, len(model.layout.columns))), np.empty(0)
     for samples in read_chunks(args.data, reading_options(args), model.layout, todays_blank(args, model)):
         prediction = conditions(args).predict(model, samples)
-        counts.update(label if label in single else "mixtures" for label in prediction.label)
+        counts.update(
+            label if label in single or label.removesuffix(f"+{UNKNOWN}") in single else "mixtures"
+            for label in prediction.label
+        )
         lots = np.append(lots, rng.random(len(samples)))
         kept = np.argsort(lots)[:WATCHED]
         watched, lots = np.concatenate([watched, samples.values])[kept], lots[kept]

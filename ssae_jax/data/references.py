@@ -15,7 +15,7 @@ from ssae_jax.data.options import NoDataError, listed
 from ssae_jax.data.quantities import ATMOSPHERES, KELVIN, METRES, PPM, PPM_M, STANDARD, quantity
 from ssae_jax.data.read import quietly
 from ssae_jax.data.tables import cells
-from ssae_jax.data.tables.columns import key
+from ssae_jax.data.tables.columns import find, key
 from ssae_jax.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ def amount(spectrum: Spectrum, given: dict[str, float]) -> float | None:
     if not given.keys() & {"ppm", "ppm_m"} and re.search(r"(?i)micromol/mol|ppm", header.get("YUNITS", "")):
         return 1.0
     known = in_title(header.get("TITLE", "")) | facts(header) | given
-    partial = header.get("PARTIALPRESSURE", "")
+    partial = header.get(find("partial pressure", header) or "", "")
     if "ppm" not in known and (atmospheres := quantity(partial, ATMOSPHERES)):
         known |= {"ppm": 1e6 * atmospheres, "pressure": 1}
     ppm = known.get("ppm") or quantity(partial, PPM)

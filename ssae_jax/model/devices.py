@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 # XLA would pick its GPU kernels by timing them, so that one seed gave another model in each process. For
 # networks this small that also takes ten times as long to compile, and the kernels are no faster.
 GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
-BLOCKS = (1, 64, 512)  # rows go through a function in blocks of these sizes, so few shapes are compiled
+BLOCKS = (1, 64, 256)  # rows go through a function in blocks of these sizes, so few shapes are compiled
 
 
 def stack(trees: Sequence[Any]) -> Any:
@@ -50,13 +50,22 @@ def double_precision() -> AbstractContextManager[Any]:
 
 
 def in_blocks(function: Callable[[Any], Any], rows: np.ndarray) -> Any:
-    """`function` of `rows`, computed in padded blocks and joined on the host."""
+    """`function` of `rows`, computed in padded blocks, a core for each, and joined on the host."""
     count = len(rows)
     size = next((size for size in BLOCKS if size >= count), BLOCKS[-1])
     blocks = [rows[start : start + size] for start in range(0, count, size)]
     if count % size:
         blocks[-1] = np.resize(blocks[-1], (size, rows.shape[1]))
-    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *map(function, blocks))
+    precise = jax.config.jax_enable_x64  # which each thread has for itself
+
+    def run(block: np.ndarray) -> Any:
+        with jax.enable_x64(precise):
+            return jax.device_get(function(block))
+
+    results = [run(blocks[0])]  # this compiles, before the threads could race to
+    with ThreadPoolExecutor(cores()) as pool:
+        results += pool.map(run, blocks[1:])
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
 def map_jobs(

@@ -96,10 +96,9 @@ def opinion(evidence: Evidence, mixture: Mixture | None, logits: Array) -> Opini
     presence = jnp.full(len(logits), jnp.inf) if evidence.presence is None else evidence.presence
     if mixture is None:
         return Opinion(logits, novelty, presence, novelty <= 1, never)
-    several = mixture.named.sum(axis=1) + (mixture.leftover > 1) > 1
-    plainly = (mixture.named & mixture.major).sum(axis=1) > 1
+    more = mixture.named.sum(axis=1) + (mixture.leftover > 1) > 1
     return Opinion(
-        logits, novelty, presence, (novelty <= 1) & mixture.shown, plainly | (several & (novelty > 1))
+        logits, novelty, presence, (novelty <= 1) & mixture.shown, mixture.several | (more & (novelty > 1))
     )
 
 

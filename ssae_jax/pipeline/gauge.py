@@ -14,7 +14,7 @@ RIDGES = np.logspace(-4, 2, 13)  # over the features' mean variance
 FOLDS = 5
 FINEST = 0.01  # no standard is known better than this share
 # What drift may do to log amounts: a shift, a change of slope, and scatter that no label can mend.
-GAIN, SLOPE, SCATTER = 1.0, 0.25, 0.12
+GAIN, SLOPE, SCATTER = 1.0, 0.25, 0.1
 
 
 class Standards(NamedTuple):
@@ -123,7 +123,7 @@ def of_own_class(readings: Readings, labels: np.ndarray, classes: int) -> list[n
 def regression(
     design: np.ndarray, targets: np.ndarray, errors: np.ndarray, groupings: list[np.ndarray], seed: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Weights, their covariance and the scatter, at the ridge that errs least on rows that were held out.
+    """Weights, their covariance and the scatter, at the ridge that best predicts rows that were held out.
 
     Whole groups are held out, and so are whole levels of the amount. The worse of the two counts.
     """
@@ -135,14 +135,20 @@ def regression(
         inverse = np.linalg.inv(weighted @ design[rows] + ridge * precision[rows].sum() * penalty)
         return inverse @ weighted @ targets[rows], inverse
 
-    def held_out_error(fold: np.ndarray, ridge: float) -> float:
-        misses = np.zeros(len(targets))
+    def held_out(fold: np.ndarray, ridge: float) -> tuple[float, float]:
+        """The mean log loss of the predictions, at the scatter that suits them best; and that scatter."""
+        misses, spreads = np.zeros(len(targets)), np.ones(len(targets))
         for number in np.unique(fold[fold != NEVER]):
-            misses[fold == number] = (targets - design @ solve(fold != number, ridge)[0])[fold == number]
-        return float(np.sqrt(np.average(misses**2, weights=precision)))
+            out, (weights, inverse) = fold == number, solve(fold != number, ridge)
+            misses[out] = targets[out] - design[out] @ weights
+            spreads[out] += np.sum(design[out] @ inverse * design[out], axis=1)
+        scatter = max(np.sqrt(np.average(misses**2 / spreads, weights=precision)), FINEST)
+        return np.log(scatter) + np.log(spreads).mean() / 2, scatter
 
     one = np.zeros(len(targets), int)
     folds = [threshold_folds(Rows(design, one, groups, precision), FOLDS, seed) for groups in groupings]
-    error, ridge = min((max(held_out_error(fold, ridge) for fold in folds), ridge) for ridge in RIDGES)
-    (weights, inverse), scatter = solve(one == 0, ridge), max(error, FINEST)
+    (_, scatter), ridge = min((max(held_out(fold, ridge) for fold in folds), ridge) for ridge in RIDGES)
+    weights, inverse = solve(one == 0, ridge)
+    tried = max(min(len(np.unique(groups)) for groups in groupings), 3)
+    scatter *= np.sqrt((tried + 1) / (tried - 1))  # a few groups flatter the ridge that they chose
     return weights, scatter**2 * inverse, scatter

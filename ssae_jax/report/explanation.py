@@ -20,6 +20,7 @@ from ssae_jax.report.text import coverage, display_name, with_uncertainty
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.unmixing.unmixer import Unmixed, Unmixer
 
+Tests = dict[str, tuple[float, str, float]]  # each one's statistic, "above" or "below", and its threshold
 OTHERS = 3  # gases that are not named, yet listed or drawn
 CAUSES = {
     "unexplained": "is like nothing that the model knows",
@@ -32,11 +33,12 @@ CAUSES = {
 
 def explanation_page(model: Model, sample: Samples, conditions: Conditions) -> Page:
     prediction, scores = conditions.predict(model, sample), pick(scores_of(model, sample.values), 0)
-    sections = [Section("tests", "The tests", TESTS, table=tests(model, scores))]
     if isinstance(model.front, Spectra) and np.isfinite(scores.novelty):
         sections = list(of_spectrum(model, model.front, sample.values, scores))
     else:
-        sections.insert(0, beside_candidates(model, sample.values[0], scores))
+        text = "The thresholds were set in training. Presence and novelty are multiples of theirs."
+        tested = Section("tests", "The tests", text, table=tests(model, scores))
+        sections = [beside_candidates(model, sample.values[0], scores), tested]
     return Page(
         f"{verdicts.origin(sample)}, row {sample.row[0]}: {prediction.label[0]}",
         verdict(model, prediction, scores, conditions.unit(model)),
@@ -67,15 +69,10 @@ def verdict(model: Model, prediction: Prediction, scores: Scores, unit: str) -> 
     return f"This sample holds {listed}." + (f" Something is left over that {cause}." if cause else "")
 
 
-TESTS = "The thresholds were set in training. Novelty and presence are given as a multiple of theirs."
-
-
-def tests(
-    model: Model, scores: Scores, more: dict[str, tuple[float, str, float]] | None = None
-) -> pd.DataFrame:
-    """A row for each test. `more` has the statistic, "above" or "below", and the threshold of further ones."""
+def tests(model: Model, scores: Scores, more: Tests | None = None) -> pd.DataFrame:
+    """A row for each of the detector's tests, and for each of `more`."""
     nearest = display_name(model, model.classes[scores.nearest])
-    rows: dict[str, tuple[float, str, float]] = {}
+    rows: Tests = {}
     if not model.from_references:
         if np.isfinite(scores.presence):
             rows["Something is there: presence"] = scores.presence, "above", 1
@@ -100,13 +97,9 @@ def tests(
 
 def of_spectrum(model: Model, front: Spectra, values: np.ndarray, scores: Scores) -> Iterator[Section]:
     (signal, sign), unmixer = front.signal(values), front.unmixer
-    found: Unmixed = pick(
-        jax.device_get(compiled(Unmixer.__call__)(unmixer, signal, scores.logits.argmax(keepdims=True))), 0
-    )
-    t, limit = found.doses / found.errors, unmixer.thresholds
-    named = np.flatnonzero(scores.gases)[
-        np.argsort(-found.doses[scores.gases] * unmixer.decoder.lengths[: len(t)][scores.gases])
-    ]
+    unmixed = compiled(Unmixer.__call__)(unmixer, signal, scores.logits.argmax(keepdims=True))
+    found: Unmixed = pick(jax.device_get(unmixed), 0)
+    named = np.array([k for k in np.argsort(-found.statistics.shares) if scores.gases[k]], int)
     names = [display_name(model, name) for name in model.classes]
 
     gases, residual = unmixer.pieces(signal[0], found.parts, named)
@@ -130,35 +123,49 @@ def of_spectrum(model: Model, front: Spectra, values: np.ndarray, scores: Scores
         ),
     )
 
-    more = {
-        "The fit leaves nothing over: residual variance over that expected": (
-            found.residual,
-            "below",
-            limit.residual,
-        )
+    text = (
+        f"For each named gas, and for the {OTHERS} others that come closest. "
+        "A gas whose place another could take is not named."
+    )
+    yield Section(
+        "tests", "The tests", text, table=tests(model, scores, fit_tests(unmixer, found, named, names))
+    )
+
+
+def fit_tests(unmixer: Unmixer, found: Unmixed, named: np.ndarray, names: list[str]) -> Tests:
+    row, limit = found.statistics, unmixer.thresholds
+    t, strange = row.doses / row.errors, row.first > limit.residual
+    residual, needed = row.first if strange else row.last, float(limit.needed(row.first))
+    rows = {
+        "Nothing is left over: residual variance, over that expected": (residual, "below", limit.residual)
     }
     for k in [*named, *(k for k in np.argsort(-t) if k not in named)][: len(named) + OTHERS]:
         if np.isfinite(found.misfits[k]):
-            more[f"{names[k]} fits in outline: residual over band height"] = (
-                found.misfits[k],
-                "below",
-                unmixer.tolerances[k],
-            )
+            test = found.misfits[k], "below", unmixer.tolerances[k]
+            rows[f"{names[k]} fits in outline: residual, over band height"] = test
         else:
-            faint = scores.gases[k] and not found.named[k]
-            more[f"{names[k]} is there: standard errors from zero"] = (
+            faint = k in named and not found.mixture.named[k]
+            rows[f"{names[k]} is there: standard errors from zero"] = (
                 t[k],
                 "above",
-                limit.faint if faint else found.needed,
+                limit.faint if faint else needed,
             )
-        if found.major[k] or (t[k] > found.needed and found.residual > limit.residual):
-            more[f"{names[k]} shows all its bands: share of the weakest"] = (
-                found.bands[k],
+        if row.major[k] or (strange and t[k] > needed):
+            rows[f"{names[k]} shows all its bands: share of the least"] = row.bands[k], "above", limit.band
+        if strange and t[k] > needed and row.shares[k] < limit.trace:
+            rows[f"{names[k]} is more than a trace: share of the spectrum"] = (
+                row.shares[k],
                 "above",
-                limit.band,
+                limit.trace,
             )
-    text = f"For each named gas, and for the {OTHERS} others that come closest. A gas whose fit another could take over is not named."
-    yield Section("tests", "The tests", text, table=tests(model, scores, more))
+        if row.fitted[k] and (row.swaps[k] < np.inf).any():
+            rival = row.swaps[k].argmin()
+            rows[f"{names[k]} beats {names[rival]} in its place: χ²"] = (
+                row.swaps[k, rival],
+                "above",
+                limit.rival * needed**2,
+            )
+    return rows
 
 
 def beside_candidates(model: Model, values: np.ndarray, scores: Scores) -> Section:

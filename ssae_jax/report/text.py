@@ -9,6 +9,7 @@ from ssae_jax.data.layouts.crop import excluded
 from ssae_jax.pipeline.model import Model
 
 LISTED = 12  # names in one sentence
+LABELS = 40  # true labels in the table of answers
 MEASURES = ("f1", "precision", "recall")
 RATES = {
     "named": "Trained gases named rightly",
@@ -76,7 +77,10 @@ def describe_scores(model: Model, scores: dict[str, Any]) -> str:
             + table(confusion.rename(columns=lambda i: i + 1)),
         ]
     rates = [f"{text}: {scores[key]:.1%}" for key, text in RATES.items() if scores[key] is not None]
-    sections += ["The answer to act on, by true label:\n" + table(named(scores["answers"])), "\n".join(rates)]
+    answers = named(scores["answers"])
+    common = answers.sum(axis=1).rank(method="first", ascending=False) <= max(LABELS, len(model.classes) + 2)
+    which = "true label" if common.all() else f"the {common.sum()} commonest true labels"
+    sections += [f"The answer to act on, by {which}:\n" + table(answers[common]), "\n".join(rates)]
     if amounts := scores["amounts"]:
         sections.append("Amounts:\n" + table(amount_table(amounts)))
     for column, rows in scores["by"].items():

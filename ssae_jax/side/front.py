@@ -36,17 +36,15 @@ class Evidence(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """The gases that a fit finds in some rows. The first five fields are (rows, classes)."""
+    """The gases that a fit finds in some rows. The first four fields are (rows, classes), the rest (rows,)."""
 
     named: Array
-    torn: Array  # gases that fit in each other's place
-    major: Array  # those that are a large part of the row, and that no other could stand in for
+    torn: Array  # gases that fit in each other's place, and are not named
     doses: Array  # on a scale of the front end's own
     errors: Array  # their standard errors
-    shown: (
-        Array  # (rows,): some gas is in the fit, or the proposed one shows faintly and nothing is left over
-    )
-    leftover: Array  # (rows,): above 1, the named gases do not explain the row
+    several: Array  # two of the named gases are quite unlike each other
+    shown: Array  # some gas is in the fit, or the proposed one shows faintly and nothing is left over
+    leftover: Array  # above 1, the named gases do not explain the row
 
 
 class Readings(NamedTuple):

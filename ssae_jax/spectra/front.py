@@ -17,7 +17,8 @@ from ssae_jax.spectra.detector import Detector
 from ssae_jax.spectra.preparation import Preparation
 from ssae_jax.spectra.separation import separated
 from ssae_jax.spectra.unmixing.labelled import from_rows, step_of
-from ssae_jax.spectra.unmixing.unmixer import TOLERANCE, Thresholds, Unmixer
+from ssae_jax.spectra.unmixing.unmixer import TOLERANCE, Unmixer
+from ssae_jax.spectra.unmixing.verdict import Thresholds
 from ssae_jax.spectra.whitening import Whitening, polynomials
 
 SPARE = 32  # directions that the network sees, beyond one for each class
@@ -115,8 +116,7 @@ class Spectra(Front):
         return (spectra - spectra.mean(axis=1, keepdims=True)) * signs, signs
 
     def unmix(self, values: Array, proposals: Array) -> Mixture:
-        found = self.unmixer(self.signal(values)[0], proposals)
-        return Mixture(*(getattr(found, name) for name in Mixture._fields))
+        return self.unmixer(self.signal(values)[0], proposals).mixture
 
     def readings(self, values: Array, mixture: Mixture | None) -> Readings | None:
         """A strong band grows less than in proportion, so the dose is a feature too."""
@@ -131,7 +131,7 @@ class Spectra(Front):
     def separated(
         cls, config: ConfigDict, samples: Samples, amounts: list[dict[str, float]]
     ) -> tuple[Samples, np.ndarray]:
-        return separated(samples, amounts, config.spectra.baseline)
+        return separated(samples, amounts, config)
 
     def examples(self, config: ConfigDict, rows: Rows) -> tuple[Examples, np.ndarray]:
         """Diluted, noisier rows, whose target is the row as it was. Unlabelled rows make up to a third."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from ml_collections import ConfigDict
 
 from ssae_jax.data.amounts import gases_in
 from ssae_jax.data.options import listed
@@ -11,13 +12,18 @@ from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.data.units import FULL_SCALE, convert
 from ssae_jax.errors import InputError
 from ssae_jax.maths import unit_length
-from ssae_jax.spectra.whitening import polynomials
+from ssae_jax.spectra.preparation import Preparation
+from ssae_jax.spectra.whitening import FLOOR, damping, noise_whitener, polynomials
+
+ROUNDS = 3
 
 
-def separated(samples: Samples, amounts: list[dict[str, float]], degree: int) -> tuple[Samples, np.ndarray]:
+def separated(
+    samples: Samples, amounts: list[dict[str, float]], config: ConfigDict
+) -> tuple[Samples, np.ndarray]:
     """A row for each gas of each of `samples`, less the other gases as they are fitted; and its amount.
 
-    A row that holds an unknown gas loses its label. A polynomial of this `degree` is a baseline.
+    A row that holds an unknown gas loses its label.
     """
     parts = [gases_in(label) for label in samples.labels]
     parts = [[""] if len(own) > 1 and UNKNOWN in map(canonical, own) else own for own in parts]
@@ -36,7 +42,11 @@ def separated(samples: Samples, amounts: list[dict[str, float]], degree: int) ->
     unit = samples.layout.unit or samples.layout.looks
     values = convert(samples.values, unit, "absorbance") if unit in FULL_SCALE else samples.values.copy()
     doses = np.zeros(given.shape)
-    doses[used], signatures = factorised(values[used], given[used], degree, list(names))
+    binned = Preparation.of(config, samples.layout).replace(full_scale=None, kernel=None, snv=False)
+    doses[used] = fitted_doses(
+        beyond_air(binned(values[used]), given[used], config), given[used], list(names)
+    )
+    signatures = np.linalg.lstsq(doses[used], beyond_air(values[used], given[used], config))[0]
     others = doses[origin]
     others[np.flatnonzero(is_gas), codes] = 0
     values = values[origin] - others @ signatures
@@ -50,19 +60,24 @@ def separated(samples: Samples, amounts: list[dict[str, float]], degree: int) ->
     return replace(samples[origin], values=values, labels=labels, groups=groups), own
 
 
-def factorised(
-    values: np.ndarray, given: np.ndarray, degree: int, names: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Doses and signatures by least squares. `given` has each row's amounts, and NaN for unknown ones.
-
-    The signatures come from the rows of one gas or, unless every gas has some, from those of known amounts.
-    """
-    held, baselines = given != 0, polynomials(values.shape[1], degree)
+def beyond_air(values: np.ndarray, given: np.ndarray, config: ConfigDict) -> np.ndarray:
+    """`values` less their baselines, and less the mean of those rows that are `given` no gas."""
+    baselines, clean = polynomials(values.shape[1], config.spectra.baseline), (given == 0).all(axis=1)
     values = values - values @ baselines @ baselines.T
-    if (clean := ~held.any(axis=1)).any():
-        values = values - values[clean].mean(axis=0)
+    return values - values[clean].mean(axis=0) if clean.any() else values
+
+
+def fitted_doses(values: np.ndarray, given: np.ndarray, names: list[str]) -> np.ndarray:
+    """By alternating least squares. `given` has each row's amounts, and NaN for those that are not known.
+
+    It starts from the rows of one gas or, unless every gas has some, from those of known amounts.
+    """
+    held = given != 0
     anchored, doses = held.sum(axis=1) == 1, held * np.linalg.norm(values, axis=1)[:, None]
-    if not held[anchored].any(axis=0).all() and (known := ~clean & np.isfinite(given).all(axis=1)).any():
+    if (
+        not held[anchored].any(axis=0).all()
+        and (known := held.any(axis=1) & np.isfinite(given).all(axis=1)).any()
+    ):
         anchored, doses = known, np.nan_to_num(given)
     design = unit_length(doses[anchored].T).T
     if (lost := np.abs(np.diag(np.linalg.pinv(design, 1e-3) @ design) - 1) > 0.01).any():
@@ -70,8 +85,16 @@ def factorised(
             f"the mixtures cannot tell {listed(np.array(names)[lost])} apart: "
             "add rows of each alone, or give --amount for mixtures in several ratios"
         )
-    signatures = np.linalg.lstsq(design, values[anchored])[0]
-    for support in np.unique(held[~clean], axis=0):
-        rows = (held == support).all(axis=1)
-        doses[np.ix_(rows, support)] = np.linalg.lstsq(signatures[support].T, values[rows].T)[0].T
-    return doses, signatures
+    signatures, matrix = np.linalg.lstsq(design, values[anchored])[0], np.eye(values.shape[1])
+    for _ in range(ROUNDS):
+        white, shapes = values @ matrix, signatures @ matrix
+        for support in np.unique(held[held.any(axis=1)], axis=0):
+            rows = (held == support).all(axis=1)
+            doses[np.ix_(rows, support)] = np.linalg.lstsq(shapes[support].T, white[rows].T)[0].T
+        noise = values - doses @ signatures
+        weights = damping(noise)[:, None]
+        signatures = np.linalg.lstsq(doses * weights, values * weights)[0]
+        covariance = (noise * weights).T @ (noise * weights) / len(noise)
+        floor = FLOOR**2 * max(np.median(np.diag(covariance)), 1e-8 * values.var())
+        matrix = noise_whitener(covariance + floor * np.eye(len(covariance)))
+    return doses

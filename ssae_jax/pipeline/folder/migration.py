@@ -12,7 +12,7 @@ from ssae_jax.data.rows import Rows
 from ssae_jax.pipeline.folder.trees import as_tree, rebuilt
 from ssae_jax.spectra.preparation import Preparation, savgol_kernel
 from ssae_jax.spectra.unmixing.labelled import from_rows, step_of
-from ssae_jax.spectra.unmixing.unmixer import Thresholds
+from ssae_jax.spectra.unmixing.verdict import Thresholds
 from ssae_jax.spectra.whitening import Whitening
 
 Tree = dict[str, Any]
@@ -29,6 +29,7 @@ THRESHOLDS = Thresholds(
     trace=0.03,
     sketched=0.6,
     major=0.15,
+    alike=0.8,
 )
 
 

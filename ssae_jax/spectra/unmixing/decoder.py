@@ -24,7 +24,7 @@ class Component(NamedTuple):
 
     signature: np.ndarray  # (points,)
     variations: np.ndarray  # (ways, points)
-    remainder: np.ndarray  # (wavelets,): the whitened variance that they leave out
+    remainder: np.ndarray  # (wavelets,): the whitened variance that they leave out of a new spectrum
     levels: np.ndarray  # (levels,): the doses at which the next two are given
     means: np.ndarray  # (levels, ways): μ
     spreads: np.ndarray  # (levels, ways): σ
@@ -42,7 +42,8 @@ class Component(NamedTuple):
     ) -> Self:
         """One that varies alike at any dose. The covariance of its shape is the sum of squares of `strays`.
 
-        `matrix` whitens them, and then each carries a variance of `noise` that is not the gas's own.
+        `matrix` whitens them. Measured ones then carry a variance of `noise` that is not the gas's own, and
+        may be too few to show all its ways.
         """
         white = strays @ matrix
         powers, mixes = (part[..., ::-1][..., :ways] for part in np.linalg.eigh(white @ white.T))
@@ -51,7 +52,8 @@ class Component(NamedTuple):
         variations[: len(powers)] = (
             mixes.T @ strays * np.sqrt(1 - by_chance / powers.clip(by_chance + 1e-30))[:, None]
         )
-        remainder = np.square(white).sum(axis=0) - np.square(mixes.T @ white).sum(axis=0) - noise * len(white)
+        left = held_out(white, ways) if noise else white - mixes @ mixes.T @ white
+        remainder = np.square(left).sum(axis=0) - noise * len(white)
         return cls(
             signature,
             variations,
@@ -61,6 +63,16 @@ class Component(NamedTuple):
             np.ones((2, ways)),
             tolerance,
         )
+
+
+def held_out(rows: np.ndarray, ways: int) -> np.ndarray:
+    """What is left of each quarter of `rows` beside the main directions of the rest."""
+    left = []
+    for quarter in np.array_split(np.arange(len(rows)), 4):
+        rest = np.delete(rows, quarter, axis=0)
+        axes = unit_length(np.linalg.eigh(rest @ rest.T)[1][:, -ways:].T @ rest)
+        left.append(rows[quarter] - rows[quarter] @ axes.T @ axes)
+    return np.vstack(left)
 
 
 class Decoder(struct.PyTreeNode):
@@ -102,7 +114,7 @@ class Decoder(struct.PyTreeNode):
         levels = jnp.arange(self.levels.shape[1], dtype=doses.dtype)
         place = ((doses[:, None] - self.levels[:, :-1]) / jnp.diff(self.levels)).clip(0, 1).sum(axis=1)
         shares = (1 - jnp.abs(place[:, None] - levels)).clip(0) * doses[:, None]
-        mean, spread = (jnp.sum(shares[:, :, None] * table, axis=1) for table in (self.means, self.spreads))
+        mean, spread = (jnp.einsum("kl,klj->kj", shares, table) for table in (self.means, self.spreads))
         return mean.ravel(), jnp.abs(spread).ravel()
 
     def fit(self, along: Array, doses: Array, noise: Array, merit: Merit) -> tuple[Array, Array]:

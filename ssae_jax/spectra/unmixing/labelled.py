@@ -8,7 +8,8 @@ from ssae_jax.data.rows import UNLABELLED, Rows
 from ssae_jax.spectra.preparation import Preparation
 from ssae_jax.spectra.unmixing.decoder import Component
 from ssae_jax.spectra.unmixing.scales import Scales
-from ssae_jax.spectra.unmixing.unmixer import WAYS, Thresholds, Unmixer
+from ssae_jax.spectra.unmixing.unmixer import WAYS, Unmixer
+from ssae_jax.spectra.unmixing.verdict import Thresholds
 from ssae_jax.spectra.whitening import Whitening, doses
 
 ROWS = 200  # of a class, from which its variations are learnt

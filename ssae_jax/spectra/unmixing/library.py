@@ -19,7 +19,8 @@ from ssae_jax.spectra.simulator import (
 )
 from ssae_jax.spectra.unmixing.air import air_whitener
 from ssae_jax.spectra.unmixing.decoder import Component
-from ssae_jax.spectra.unmixing.unmixer import TOLERANCE, WAYS, Thresholds, Unmixer
+from ssae_jax.spectra.unmixing.unmixer import TOLERANCE, WAYS, Unmixer
+from ssae_jax.spectra.unmixing.verdict import Thresholds
 
 DRAWS = 48  # of each reference as another laboratory would find it
 THIN = 1e-4  # an absorbance at which bands grow in proportion

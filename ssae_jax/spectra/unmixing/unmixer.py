@@ -8,44 +8,22 @@ import numpy as np
 from flax import struct
 
 from ssae_jax.maths import Array, single
+from ssae_jax.side.front import Mixture
 from ssae_jax.spectra.unmixing.decoder import Component, Decoder
-from ssae_jax.spectra.unmixing.outline import LOUD, Outline
+from ssae_jax.spectra.unmixing.outline import LOUD, Outline, Sketch
 from ssae_jax.spectra.unmixing.scales import Scales
 from ssae_jax.spectra.unmixing.stepwise import chosen, standard_errors, swap_costs, t_values
+from ssae_jax.spectra.unmixing.verdict import Statistics, Thresholds, verdict
 
 WAYS = 8  # in which a gas may vary by chance
 WIDEST = 24  # variations in one row's fit
 TOLERANCE = 0.3  # the usual `Component.tolerance`
 
 
-class Thresholds(NamedTuple):
-    named: float = 5.0  # standard errors from zero, for a gas to be named,
-    beside_unknown: float = 8.0  # or so many where something is left over,
-    interferent: float = 1.5  # and for water or CO₂ to be fitted
-    faint: float = 3.0  # and for a gas that a detector and the network both find, if nothing is left over
-    residual: float = 7.0  # times its expected variance, in any window: something is left over
-    rival: float = 0.2  # of the χ² that a name needs: by so much a gas must beat any other in its place
-    band: float = 0.55  # the row must reach this share of each band of a gas,
-    minor: float = 0.1  # down to bands with this share of its strongest
-    trace: float = 0.03  # of the row: no smaller gas is named beside an unknown
-    sketched: float = 0.6  # times the outline's residual, for a gas to be in the outline
-    major: float = 0.15  # of the row, for a gas to be named by its outline alone
-
-
 class Unmixed(NamedTuple):
-    """One row. The fields up to `misfits` have an entry for each gas."""
-
-    named: Array
-    torn: Array  # gases that fit in each other's place, and are not named
-    major: Array  # those that are a large part of the row's outline
-    doses: Array  # as the components have them; for a gas that is not in the fit, as they would be
-    errors: Array  # their standard errors
-    bands: Array  # as in `Outline.weakest_band`
+    mixture: Mixture
+    statistics: Statistics
     misfits: Array  # as in `Sketch`, for a gas that is named by its outline alone; otherwise NaN
-    shown: Array  # as in `Mixture`
-    needed: Array  # the standard errors from zero that a name needs in this row
-    residual: Array  # the largest ratio of the residual's variance to that expected
-    leftover: Array  # above 1, the named gases do not explain the row
     parts: Array  # the row's part in each of the decoder's directions
 
 
@@ -58,7 +36,7 @@ class Fit(NamedTuple):
     noise: Array  # the row's own, but no less than 1
     local: Array  # for each component, the residual about its bands, but no less than the noise
     overall: Array  # the same for the whole row
-    residual: Array  # as in `Unmixed`
+    residual: Array  # the largest ratio of the residual's variance to that expected, over the windows
 
 
 class Unmixer(struct.PyTreeNode):
@@ -112,44 +90,43 @@ class Unmixer(struct.PyTreeNode):
         limit, lengths, white = self.thresholds, self.decoder.lengths, spectrum @ self.matrix
         sketch, one = self.outline(spectrum, proposal, self.free, limit.sketched), jnp.float32(1)
         sketched = sketch.doses * lengths
-        first = self.fit(white, sketched, one, limit.named * self.spill(sketched, one))
+        first = self.fit(white, sketched, one, limit.named)
+        major, outlined = self.in_outline(sketch, first)
+
         strange = first.residual > limit.residual
-        needed = jnp.where(strange, limit.beside_unknown, limit.named)
-
-        above_noise = sketched > limit.named * first.noise * standard_errors(first.products)
-        major = ~self.free & (sketch.shares > limit.major) & above_noise
-        whole = self.outline.weakest_band(sketch, sketch.doses, limit.minor) > limit.band
-        outlined = major & (whole | ~major).all() & (sketch.misfits < self.tolerances)
-
         level = jnp.where(strange, first.overall, first.noise)
-        least = needed * jnp.maximum(first.local, self.spill(first.doses, first.noise))
-        last = self.fit(
-            white, jnp.where(strange, sketched, first.doses), level, jnp.where(outlined, level, least)
-        )
-        doses = level * t_values(last.products) * standard_errors(last.products) / lengths
-        errors = standard_errors(last.products) * last.local / lengths
+        least = limit.needed(first.residual) * first.local
+        start = jnp.where(strange, sketched, first.doses)
+        last = self.fit(white, start, level, jnp.where(outlined, level, least))
 
-        bands = self.outline.weakest_band(sketch, jnp.where(major, sketch.doses, doses), limit.minor)
-        trace = strange & (doses * self.outline.lengths < limit.trace * sketch.length)
-        significant = ~self.free & chosen(last.products) & (doses > needed * errors)
-        found = significant & ((bands > limit.band) | ~(strange | major)) & ~trace
-        costs = swap_costs(last.products) * jnp.square(level / last.local)[:, None]
-        rivals = found[:, None] & ~self.free & (costs < limit.rival * needed**2)
-        torn = rivals.any(axis=1) | rivals.any(axis=0)
-        named, rough = (found | outlined) & ~torn, outlined & ~found
+        gas, errors = slice(self.gases), standard_errors(last.products) / lengths
+        doses = level * t_values(last.products) * errors
+        statistics = Statistics(
+            fitted=chosen(last.products)[gas],
+            doses=doses[gas],
+            errors=(errors * last.local)[gas],
+            shares=(doses * self.outline.lengths / sketch.length)[gas],
+            bands=self.outline.weakest_band(sketch, jnp.where(major, sketch.doses, doses), limit.minor)[gas],
+            major=major[gas],
+            outlined=outlined[gas],
+            swaps=(swap_costs(last.products) * jnp.square(level / last.local)[:, None])[gas, gas],
+            overlaps=self.decoder.gram[gas, gas],
+            first=first.residual,
+            last=last.residual,
+        )
+        found = verdict(statistics, limit, proposal)
+        rough, misfits = statistics.outlined & ~found.detailed, sketch.misfits[gas]
+        doses = jnp.where(rough, sketch.doses[gas], statistics.doses)
+        errors = jnp.where(rough, doses * misfits, statistics.errors)
+        mixture = Mixture(found.named, found.torn, doses, errors, found.several, found.shown, found.leftover)
+        return Unmixed(mixture, statistics, jnp.where(rough, misfits, jnp.nan), last.parts)
 
-        residual = jnp.where(strange, first.residual, last.residual)
-        leftover = residual / limit.residual + ((major | significant) & ~named & ~torn).any()
-        faint = (doses.clip(0) >= limit.faint * errors)[proposal] & (leftover <= 1)
-        shown = (major | (chosen(last.products) & ~self.free)).any() | faint
-        doses, errors = (
-            jnp.where(rough, sketch.doses, doses),
-            jnp.where(rough, sketch.doses * sketch.misfits, errors),
-        )
-        each = named, torn, major, doses, errors, bands, jnp.where(rough, sketch.misfits, jnp.nan)
-        return Unmixed._make(
-            [*(own[: self.gases] for own in each), shown, needed, residual, leftover, last.parts]
-        )
+    def in_outline(self, sketch: Sketch, fit: Fit) -> tuple[Array, Array]:
+        """`Statistics.major` and `outlined`. One missing band casts doubt on the whole outline."""
+        limit, noise = self.thresholds, fit.noise * standard_errors(fit.products) / self.decoder.lengths
+        major = ~self.free & (sketch.shares > limit.major) & (sketch.doses > limit.named * noise)
+        whole = self.outline.weakest_band(sketch, sketch.doses, limit.minor) > limit.band
+        return major, major & (whole | ~major).all() & (sketch.misfits < self.tolerances)
 
     def fit(self, white: Array, doses: Array, level: Array, least: Array) -> Fit:
         """From earlier `doses`, with noise of this `level`. A gas stays if its t is over `least` / `level`."""
@@ -175,10 +152,6 @@ class Unmixer(struct.PyTreeNode):
         each = patterns[:count] + patterns[count:].reshape(count, -1, len(spectrum)).sum(axis=1)
         rest = spectrum - each[gases].sum(axis=0) - each[self.gases :].sum(axis=0)
         return each[gases], rest @ damping(self.matrix.astype(float), LOUD)
-
-    def spill(self, doses: Array, noise: Array) -> Array:
-        """The residual that is expected about each component's bands."""
-        return jnp.sqrt(noise**2 + doses**2 @ (self.decoder.remainders @ self.homes.T))
 
 
 def damping(matrix: np.ndarray, loud: float) -> np.ndarray:
