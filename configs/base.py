@@ -151,6 +151,7 @@ def defaults() -> ConfigDict:
     simulate.test_doses = (0.004, 0.008)  # of a run without data
     simulate.dose_unit = "peak"  # the absorbance of a gas's strongest band in the range, or "ppm_m"
     simulate.runs = 8  # for each gas and dose
+    simulate.mixtures = 0  # further runs, of two to four gases each
     simulate.rows = 8  # kept from each run
     simulate.temperature = 303.15  # of the background, in K
     simulate.contrasts = (10.0,)  # gas less background, in K; (10, -10) gives both signs

@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from ssae_jax.commands.inputs import column, conditions, read_beside, read_test, reading_options, todays_blank
+from ssae_jax.commands.inputs import column, read_beside, read_test, reading_options
 from ssae_jax.commands.outputs import refuse_input
+from ssae_jax.commands.today import conditions, todays_blank
 from ssae_jax.data.background import as_clean_air
 from ssae_jax.data.files import title
 from ssae_jax.data.samples import Samples, concatenate

@@ -3,8 +3,9 @@
 import logging
 from argparse import Namespace
 
-from ssae_jax.commands.inputs import conditions, reading_options, todays_blank
+from ssae_jax.commands.inputs import reading_options
 from ssae_jax.commands.outputs import refuse_input
+from ssae_jax.commands.today import conditions, todays_blank
 from ssae_jax.data.files import title
 from ssae_jax.data.read import read
 from ssae_jax.data.write import local

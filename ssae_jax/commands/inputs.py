@@ -11,12 +11,10 @@ from ssae_jax.data.background import as_background
 from ssae_jax.data.files import Data, title
 from ssae_jax.data.layouts.blank import Blank
 from ssae_jax.data.layouts.crop import in_range
-from ssae_jax.data.read import Options, quietly, read
+from ssae_jax.data.read import Options, read
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.tables.columns import find
 from ssae_jax.errors import InputError
-from ssae_jax.pipeline.conditions import Conditions, blank_for
-from ssae_jax.pipeline.model import Model
 
 
 def given(args: Namespace, names: list[str]) -> dict:
@@ -26,14 +24,6 @@ def given(args: Namespace, names: list[str]) -> dict:
 def reading_options(args: Namespace) -> Options:
     """How to read `--data`, for a command without a config."""
     return Options(**given(args, [field.name for field in fields(Options)]))
-
-
-def todays_blank(args: Namespace, model: Model) -> Blank | None:
-    return blank_for(model, quietly(args.blank)) if args.blank else None
-
-
-def conditions(args: Namespace) -> Conditions:
-    return Conditions(*(vars(args)[name] for name in Conditions._fields))
 
 
 def run_config(args: Namespace, default: str = "") -> ConfigDict:

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ssae_jax.commands.inputs import conditions, reading_options, todays_blank
+from ssae_jax.commands.inputs import reading_options
 from ssae_jax.commands.outputs import Output, earlier_table
+from ssae_jax.commands.today import conditions, todays_blank
 from ssae_jax.data.read import read_chunks
 from ssae_jax.data.samples import NONE, UNKNOWN
 from ssae_jax.drift.monitor import WATCHED, drifted

@@ -33,7 +33,7 @@ def spelling(unit: str) -> str:
 
 
 def quantity(text: str, units: Units, default: str = "") -> float | None:
-    """The value of `25 °C` or `0,5 m` in the first of `units`. A bare number is in `default`, if that is one."""
+    """The value of `25 °C` or `0,5 m` in the first of `units`. A bare number is in `default`, if any."""
     match = re.fullmatch(r"([+-]?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d+)?)(.*)", canonical(text))
     if not match or (unit := spelling(match[2]) or spelling(default)) not in units:
         return None

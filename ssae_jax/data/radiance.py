@@ -18,7 +18,7 @@ def brightness_temperature(wavenumber: np.ndarray, radiance: np.ndarray) -> np.n
 
 
 def radiance_unit(text: str) -> str:
-    """The radiance unit in `text`, spelt as in `mW/(m2 sr cm-1)`. It is `radiance` if the scale is not told."""
+    """The radiance unit in `text`, spelt as in `mW/(m2 sr cm-1)`; `radiance` if no scale is told."""
     plain = re.sub(r"[\s^*·_{}]|\.(?!\d)|\(|\)", "", unicodedata.normalize("NFKC", text).replace("−", "-"))
     power, area = re.search(r"(?<![A-Z])([muμn]?)W(?:atts?)?", plain), re.search(r"(c?m)-?2", plain)
     if not (power and area and "sr" in plain.lower()):

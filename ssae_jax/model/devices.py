@@ -56,7 +56,7 @@ def in_blocks(function: Callable[[Any], Any], rows: np.ndarray) -> Any:
     blocks = [rows[start : start + size] for start in range(0, count, size)]
     if count % size:
         blocks[-1] = np.resize(blocks[-1], (size, rows.shape[1]))
-    precise = jax.config.jax_enable_x64  # which each thread has for itself
+    precise = jax.enable_x64.value  # which each thread has for itself
 
     def run(block: np.ndarray) -> Any:
         with jax.enable_x64(precise):

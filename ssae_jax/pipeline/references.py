@@ -111,7 +111,7 @@ def fit_references(
 def simulated(library: Library, settings: Settings, layout: Layout, seed: int) -> Samples:
     """What the network learns to propose from, in this `layout`."""
     runs = int(np.clip(RUNS // (len(library.gases) * len(settings.doses)), 2, settings.runs))
-    samples = simulate(library, replace(settings, runs=runs, rows=2), settings.doses, seed)
+    samples = simulate(library, replace(settings, runs=runs, rows=2, mixtures=0), settings.doses, seed)
     values, unit = resample(samples.values, settings.axis, np.array(layout.axis)), layout.unit or layout.looks
     return replace(
         samples, values=convert(values, "absorbance", unit) if unit in FULL_SCALE else values, layout=layout

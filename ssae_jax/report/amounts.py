@@ -39,8 +39,8 @@ def of_gases(model: Model) -> Iterator[Section]:
         blanks = model.ancestry[0].get("blanks", True)
         text.append(
             f"The detection limit is the amount of a gas, alone in clean air, that stands "
-            f"{front.unmixer.thresholds.named:g} standard errors from zero. The fit names it in about half of such "
-            "spectra, and in nearly all at twice that amount. Other gases raise the limit. "
+            f"{front.unmixer.thresholds.named:g} standard errors from zero. The fit names it in about "
+            "half of such spectra, and in nearly all at twice that amount. Other gases raise the limit. "
             + (
                 "It rests on the noise of the training data."
                 if blanks
@@ -49,9 +49,7 @@ def of_gases(model: Model) -> Iterator[Section]:
         )
     if gauge:
         columns["Least uncertainty (%)"] = np.where(gauge.surest < gauge.vaguest, 100 * gauge.surest, np.nan)
-        text.append(
-            "An amount is never surer than the least uncertainty. A gas without one is named and not measured."
-        )
+        text.append("No amount is surer than the least uncertainty. A gas without one is never measured.")
     if model.standards:
         amounts = pd.Series(model.standards.amounts).groupby(model.standards.labels).agg(["min", "max"])
         columns[f"Trained from ({unit})"], columns["to"] = (

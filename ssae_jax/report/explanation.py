@@ -111,8 +111,8 @@ def of_spectrum(model: Model, front: Spectra, values: np.ndarray, scores: Scores
     yield Section(
         "fit",
         "The spectrum and its fit",
-        "The fit is the named gases on a background of baseline, water and CO₂. The residual is what it leaves: "
-        "noise if all is explained, and bands if not. Each panel has its own scale.",
+        "The fit is the named gases on a background of baseline, water and CO₂. The residual is what "
+        "it leaves: noise if all is explained, and bands if not. Each panel has its own scale.",
         partial(
             amount_figures.fit,
             axis,

@@ -36,7 +36,7 @@ class Evidence(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """The gases that a fit finds in some rows. The first four fields are (rows, classes), the rest (rows,)."""
+    """The gases that a fit finds. The first four fields are (rows, classes), and the rest (rows,)."""
 
     named: Array
     torn: Array  # gases that fit in each other's place, and are not named
@@ -82,7 +82,7 @@ class Front(struct.PyTreeNode, ABC):
     def separated(
         cls, config: ConfigDict, samples: Samples, amounts: list[dict[str, float]]
     ) -> tuple[Samples, np.ndarray]:
-        """The rows to train on, and the amount of each. Unless gases add up, a mixture is a class of its own."""
+        """The rows to train on, and their amounts. Unless gases add up, a mixture is a class of its own."""
         return samples, np.array(
             [own.get(label, np.nan) for label, own in zip(samples.labels, amounts, strict=True)]
         )

@@ -1,1 +1,1 @@
-"""All that knows of wavenumbers: the front ends, the detector, alignment and the simulator."""
+"""All that knows of wavenumbers: the front ends, the detector, unmixing, alignment and the simulator."""

@@ -89,7 +89,7 @@ class Spectra(Front):
         return ((unit_length(reduced) - self.centre) / self.spread).astype(np.float32)
 
     def upright(self, spectra: Array) -> tuple[Array, Array, Array]:
-        """Prepared `spectra` whitened and turned the right way up; which were turned; and which may need it."""
+        """Prepared `spectra` whitened and the right way up; which were turned; and which may need it."""
         xp, white = namespace(spectra), self.whitening(spectra)
         scores = white @ self.whitening.signatures.T
         mirrored, upright = scores.min(axis=1).clip(max=0) ** 2, scores.max(axis=1).clip(0) ** 2

@@ -50,7 +50,9 @@ def load_references(data: Data, settings: Settings, metadata: str = "") -> Libra
         except Unusable as cause:
             log.warning("Left out %s: %s", path.name, cause)
     if not gases:
-        raise InputError(f"{title(data)}: no reference has a band in {settings.low:g}–{settings.high:g} cm⁻¹")
+        raise InputError(
+            f"{title(data)}: holds no reference with a band in {settings.low:g}–{settings.high:g} cm⁻¹"
+        )
     return Library(gases, interferents)
 
 

@@ -1,6 +1,6 @@
 """A radiometric simulator of a stand-off FTIR instrument or a gas cell.
 
-A run is one gas at one dose, with its own air, baseline and axis error. Its frames pass through
+A run is a gas or a mixture at one dose, with its own air, baseline and axis error. Its frames pass through
 Beer–Lambert absorption, the instrument's line shape, noise and the moving average.
 """
 
@@ -45,6 +45,7 @@ class Settings:
     temperature: float
     contrasts: tuple[float, ...]
     mismatch: float
+    mixtures: int
 
     def __post_init__(self) -> None:
         if self.high - self.low < 10 * self.step:
@@ -91,9 +92,11 @@ class Library(NamedTuple):
 
 
 def simulate(library: Library, settings: Settings, doses: tuple[float, ...], seed: int) -> Samples:
-    """Runs of every gas at every dose, then as many of clean air as of two gases."""
-    plan = list(product(library.gases, doses, range(settings.runs)))
-    plan += [(NONE, 0, 0)] * (2 * len(doses) * settings.runs)
+    """Runs of every gas at every dose, then as many of clean air as of two gases, then any mixtures."""
+    plan = [{name: dose} for name, dose, _ in product(library.gases, doses, range(settings.runs))]
+    plan += [{}] * (2 * len(doses) * settings.runs) + mixtures(
+        list(library.gases), doses, settings.mixtures, seed
+    )
     if len(plan) * settings.rows * len(settings.axis) > LARGEST:
         raise InputError(
             f"config.simulate asks for more than {LARGEST:,} values; lower its runs, rows or range"
@@ -101,14 +104,21 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
     rng = np.random.default_rng(seed)
     layout = Layout(axis=tuple(settings.axis.tolist()), unit=UNITS[settings.mode])
     parts = []
-    for number, (name, dose, _) in enumerate(plan):
-        absorbance = dosed(library.gases[name], dose, settings, rng) if dose else np.zeros(len(settings.grid))
+    for number, held in enumerate(plan):
+        name, amount = "+".join(held) or NONE, "+".join(f"{dose:g}" for dose in held.values()) or "0"
+        each = [dosed(library.gases[gas], dose, settings, rng) for gas, dose in held.items()]
+        absorbance = sum(each, np.zeros(len(settings.grid)))
         contrast = settings.contrasts[number % len(settings.contrasts)]
         values, run = record(absorbance, library.air, contrast, settings, rng), f"simulated{number + 1}"
-        parts.append(
-            Samples.of(values, layout, "simulated", name, run, gas=name, amount=f"{dose:g}", run=run)
-        )
+        parts.append(Samples.of(values, layout, "simulated", name, run, gas=name, amount=amount, run=run))
     return concatenate(parts)
+
+
+def mixtures(names: list[str], doses: tuple[float, ...], count: int, seed: int) -> list[dict[str, float]]:
+    """Two to four gases each, at doses between the least and the most."""
+    rng, span = np.random.default_rng([seed, 1]), np.log([min(doses), max(doses)])
+    chosen = (np.sort(rng.permutation(len(names))[: rng.integers(2, 5)]) for _ in range(count))
+    return [{names[k]: float(f"{np.exp(rng.uniform(*span)):.3g}") for k in own} for own in chosen]
 
 
 def dosed(gas: Gas, dose: float, settings: Settings, rng: np.random.Generator) -> np.ndarray:

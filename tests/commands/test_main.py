@@ -102,7 +102,7 @@ def test_the_class_column_of_training_is_read_as_if_it_were_named(ssae, model):
         ("train --config=ftir --data=lab.csv --background=faint.csv", "row 1 is given as clean air"),
         ("evaluate --model=jan --data=faint.csv --background=lab.csv", "is labelled 'acetone'"),
         ("train --config=ftir --data=lab.csv --noconfig.spectra.snv false", "false"),
-        ("simulate --references=jan --out=out.csv", "jan: not a folder of JCAMP-DX files"),
+        ("simulate --references=jan --out=out.csv", "jan: holds no reference"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_nothing(ssae, files, line, cause):

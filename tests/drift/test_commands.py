@@ -91,7 +91,7 @@ def test_labels_follow_their_rows(model, batches, picks, change):
     else:
         table.to_csv(name := "summer.csv", index=False, float_format="%.15g")
     samples = read(name, layout=model.layout)
-    given = read_labels("picks.csv", samples, model, [])
+    given, _ = read_labels("picks.csv", samples, model, [])
     assert (given != "").sum() == 7 and (given == samples.labels)[given != ""].all()
 
 

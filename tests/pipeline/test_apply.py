@@ -36,8 +36,9 @@ def test_mapped_over_single_rows_in_float32_it_gives_the_released_answers(case):
     model, values, released = case
     scores = jax.jit(jax.vmap(apply, in_axes=(None, 0)))(model.params, values)
     names = dict(enumerate(model.classes)) | {NONE_CODE: "none", UNKNOWN_CODE: "unknown"}
-    pairs = zip(scores.answer.tolist(), scores.second.tolist(), strict=True)
-    assert [names[a] + (f"+{names[b]}" if b >= 0 else "") for a, b in pairs] == list(released.label)
+    gases = ["+".join(np.array(model.classes)[own]) for own in np.asarray(scores.gases)]
+    labels = [own or names[answer] for own, answer in zip(gases, scores.answer.tolist(), strict=True)]
+    assert labels == list(released.label)
     assert scores.probabilities.dtype == np.float32
     np.testing.assert_allclose(scores.probabilities, released.filter(regex="^p_"), atol=2e-3)
 

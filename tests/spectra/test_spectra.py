@@ -101,7 +101,7 @@ def test_flat_saturated_and_huge_spectra_are_unknown_without_nan(model, chamber)
 def test_no_size_of_spectrum_overflows_into_a_wrong_name(model, chamber):
     spectrum = chamber(["ammonia"], STRONG, 1).values[0]
     labels = predict(model, np.logspace(0, 300, 601)[:, None] * spectrum).label
-    assert set(labels) == {"ammonia", "unknown"}
+    assert {"ammonia", "unknown"} <= set(labels) <= {"ammonia", "ammonia+unknown", "unknown"}
 
 
 def test_a_rows_answer_does_not_depend_on_its_neighbours(model, chamber):

@@ -11,7 +11,7 @@ CLASSES = ("a", "b", "c")
 
 
 def prediction(labels, nearest):
-    return Prediction(np.array(labels, object), np.array(nearest), np.eye(3)[nearest], *[None] * 5)
+    return Prediction(np.array(labels, object), np.array(nearest), np.eye(3)[nearest], *[None] * 7)
 
 
 @pytest.mark.parametrize("seed", range(5))

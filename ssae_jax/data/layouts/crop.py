@@ -21,8 +21,8 @@ def in_range(config: ConfigDict, samples: Samples) -> Samples:
         return samples
     if inside.sum() < FEWEST:
         raise InputError(
-            f"config.spectra.low, high ({low:g}–{high:g} cm⁻¹) and exclude leave {inside.sum()} "
-            f"points of the data's {axis[0]:g}–{axis[-1]:g} cm⁻¹"
+            f"{samples.source[0]}: config.spectra.low, high ({low:g}–{high:g} cm⁻¹) and exclude leave "
+            f"{inside.sum()} points of its {axis[0]:g}–{axis[-1]:g} cm⁻¹"
         )
     layout = replace(samples.layout, axis=tuple(axis[inside].tolist()))
     return replace(samples, values=samples.values[:, inside], layout=layout)

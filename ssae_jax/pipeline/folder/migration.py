@@ -18,7 +18,7 @@ from ssae_jax.spectra.whitening import Whitening
 Tree = dict[str, Any]
 SATURATION = {"absorbance": {"ceiling": 2.5}, "transmittance": {"floor": 0.003}, "percent": {"floor": 0.3}}
 THRESHOLDS = Thresholds(
-    named=5.0,
+    named=6.0,
     beside_unknown=8.0,
     interferent=1.5,
     faint=0.0,

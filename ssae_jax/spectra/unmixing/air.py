@@ -16,8 +16,8 @@ def air_whitener(
 ) -> np.ndarray:
     """(points, wavelets): takes spectra to where clean air has a variance of one, at most.
 
-    `noise` and `sway` are the standard deviations of each point and of the baseline there. Blanks, where there
-    are any, tell the noise instead. A polynomial of this `degree` is taken out.
+    `noise` and `sway` are the standard deviations of each point and of the baseline there. Blanks, where
+    there are enough, tell the noise instead. A polynomial of this `degree` is taken out.
     """
     scales, apart = Scales.of(len(axis)), np.sqrt(3) * np.abs(axis[:, None] - axis) / SWAY
     baselines = np.outer(sway, sway) * (1 + apart) * np.exp(-apart)  # Matérn's covariance

@@ -16,7 +16,7 @@ ROWS = 200  # of a class, from which its variations are learnt
 
 
 def step_of(axis: Sequence[float], preparation: Preparation) -> float:
-    """The cm⁻¹ between prepared points. Without an axis they are taken to be as most instruments have them."""
+    """The cm⁻¹ between prepared points. Without an axis, the usual step at a resolution of 4."""
     return float(np.median(np.diff(axis))) * preparation.binned if len(axis) else 2.0
 
 

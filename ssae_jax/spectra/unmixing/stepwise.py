@@ -73,7 +73,7 @@ def stepwise(products: Array, merit: Merit) -> Array:
 
 
 def swap_costs(products: Array) -> Array:
-    """(chosen, other): how much the residual's squares grow if that other column takes a chosen one's place."""
+    """(chosen, other): how the residual's squares grow if that other column takes a chosen one's place."""
     variance, overlap, last = variances(products), products[:-1, :-1], products[-1, :-1]
     left = last + overlap * (last / variance)[:, None]
     gain = jnp.square(left.clip(0)) / (variance + overlap**2 / variance[:, None])

@@ -129,7 +129,7 @@ class Unmixer(struct.PyTreeNode):
         return major, major & (whole | ~major).all() & (sketch.misfits < self.tolerances)
 
     def fit(self, white: Array, doses: Array, level: Array, least: Array) -> Fit:
-        """From earlier `doses`, with noise of this `level`. A gas stays if its t is over `least` / `level`."""
+        """From earlier `doses`, at a noise of this `level`. A gas stays if t × `level` is over `least`."""
 
         def merit(t: Array, _: Array) -> Array:
             return jnp.where(self.free, abs(t) / self.thresholds.interferent, t * level / least)

@@ -24,7 +24,7 @@ FILES = {
     "a.fsm": (b"PEPEDataSet - 4DConst3DInterval" + bytes(400), "PerkinElmer image"),
     "a.spc": (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(400), "Shimadzu.*not in Galactic SPC"),
     "a.jws": (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(400), "a JASCO file"),
-    "a.nc": (b"CDF\x01" + bytes(400), "netCDF"),
+    "a.nc4": (b"CDF\x01" + bytes(400), "netCDF"),
     "a.mat": (b"MATLAB 7.3 MAT-file".ljust(512) + b"\x89HDF", "MATLAB 7.3.*-v7"),
     "a.tif": (b"MM\0*" + bytes(400), "a picture"),
     "a.csv": (zipped(), "zip archive.*unpack"),
