@@ -26,7 +26,7 @@ def experiment_data(config: ConfigDict) -> list[Samples]:
     data = config.data
     if data.builtin == "uci" and not data.test:
         return uci_batches(config)
-    if data.train:
+    if data.train or data.references:
         return own_data(config)
     if data.test or data.background or data.unlabelled:
         raise InputError("--data must name the training data")

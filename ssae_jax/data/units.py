@@ -37,7 +37,9 @@ def named(text: str, units: dict[str, str]) -> str:
 
 
 def without_quantities(text: str) -> str:
-    """`film 25 µm` and `resolution 4 cm-1` say nothing about the axis."""
+    """`film 25 µm` and `resolution 4 cm-1` say nothing about the axis, and nor does a radiance's unit."""
+    if named(text, VALUE_UNITS) == "radiance" and not re.search(r"(?i)wave", text):
+        return ""
     return re.sub(r"(?i)(?<!x)\d[ _-]?([µμun]m|cm|micro|nano)", "", text)
 
 

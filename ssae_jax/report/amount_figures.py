@@ -55,7 +55,7 @@ def beside(layout: Layout, parts: np.ndarray, sample: np.ndarray, ranges: dict[s
         axes.plot(
             x, sample, "-" if layout.axis else "o", color=BLACK, ms=3, linewidth=0.7, label="this sample"
         )
-        axes.set(title=name, ylabel="" if layout.axis else "Log response")
+        axes.set(title=name, ylabel="" if layout.axis else "Log of the response")
         if layout.axis:
             canvas.wavenumbers(axes, x, label=axes is panels[-1])
         else:

@@ -84,7 +84,7 @@ def tests(model: Model, scores: Scores, more: Tests | None = None) -> pd.DataFra
         )
     lines = [
         (
-            f"{value:.3g}",
+            f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:.3g}",
             f"{side} {threshold:.3g}",
             "yes" if (value > threshold) == (side == "above") else "no",
         )
@@ -169,7 +169,12 @@ def fit_tests(unmixer: Unmixer, found: Unmixed, named: np.ndarray, names: list[s
 
 
 def beside_candidates(model: Model, values: np.ndarray, scores: Scores) -> Section:
-    known, scaled = probes.taught(model), model.instrument.scaled
+    known = probes.taught(model)
+    signs = 1 if model.layout.axis else np.where(np.median(known.values, axis=0) < 0, -1, 1)
+
+    def scaled(rows: np.ndarray) -> np.ndarray:
+        return model.instrument.scaled(rows) * signs
+
     likeliest = [k for k in np.argsort(-scores.probabilities, kind="stable") if k in known.labels]
     ranges = {
         f"{display_name(model, model.classes[k])}: probability {scores.probabilities[k]:.2f}": np.quantile(
@@ -181,6 +186,8 @@ def beside_candidates(model: Model, values: np.ndarray, scores: Scores) -> Secti
         "candidates",
         "The sample beside the likeliest classes",
         "The shade holds 90% of a class's training rows, over all their doses, and the line is their median. "
-        + ("" if model.layout.axis else "The scale is the model's own, on which a sensor's gain is a shift."),
+        + (
+            "" if model.layout.axis else "On this scale a gain is a shift. Negative features are turned over."
+        ),
         partial(amount_figures.beside, model.layout, model.instrument.parts, scaled(values[None])[0], ranges),
     )

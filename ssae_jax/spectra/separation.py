@@ -21,13 +21,12 @@ ROUNDS = 3
 def separated(
     samples: Samples, amounts: list[dict[str, float]], config: ConfigDict
 ) -> tuple[Samples, np.ndarray]:
-    """A row for each gas of each of `samples`, less the other gases as they are fitted; and its amount.
-
-    A row that holds an unknown gas loses its label.
-    """
-    parts = [gases_in(label) for label in samples.labels]
-    parts = [[""] if len(own) > 1 and UNKNOWN in map(canonical, own) else own for own in parts]
-    origin, labels = np.repeat(np.arange(len(parts)), list(map(len, parts))), np.array(sum(parts, []), object)
+    """A row for each gas of each of `samples`, less the other gases as they are fitted; and its amount."""
+    parts = [held(label, own) for label, own in zip(samples.labels, amounts, strict=True)]
+    origin, labels = (
+        np.repeat(np.arange(len(parts)), list(map(len, parts))),
+        np.array([gas for own in parts for gas in own], object),
+    )
     own = np.array([amounts[row].get(label, np.nan) for row, label in zip(origin, labels, strict=True)])
     if len(origin) == len(samples):
         return replace(samples, labels=labels), own
@@ -37,7 +36,7 @@ def separated(
     codes, names = pd.factorize(keys[is_gas])
     given = np.zeros((len(samples), len(names)))
     given[origin[is_gas], codes] = own[is_gas]
-    used = (given != 0).any(axis=1) | (np.char.lower(samples.labels.astype(str)) == NONE)
+    used = (given != 0).any(axis=1) | np.isin(np.arange(len(samples)), origin[keys == NONE])
 
     unit = samples.layout.unit or samples.layout.looks
     values = convert(samples.values, unit, "absorbance") if unit in FULL_SCALE else samples.values.copy()
@@ -60,6 +59,12 @@ def separated(
     return replace(samples[origin], values=values, labels=labels, groups=groups), own
 
 
+def held(label: str, amounts: dict[str, float]) -> list[str]:
+    """The gases that a row holds. One with an unknown gas beside them is as good as unlabelled."""
+    gases = [gas for gas in gases_in(label) if amounts.get(gas) != 0] or [NONE]
+    return [""] if len(gases) > 1 and UNKNOWN in map(canonical, gases) else gases
+
+
 def beyond_air(values: np.ndarray, given: np.ndarray, config: ConfigDict) -> np.ndarray:
     """`values` less their baselines, and less the mean of those rows that are `given` no gas."""
     baselines, clean = polynomials(values.shape[1], config.spectra.baseline), (given == 0).all(axis=1)
@@ -72,11 +77,11 @@ def fitted_doses(values: np.ndarray, given: np.ndarray, names: list[str]) -> np.
 
     It starts from the rows of one gas or, unless every gas has some, from those of known amounts.
     """
-    held = given != 0
-    anchored, doses = held.sum(axis=1) == 1, held * np.linalg.norm(values, axis=1)[:, None]
+    holds = given != 0
+    anchored, doses = holds.sum(axis=1) == 1, holds * np.linalg.norm(values, axis=1)[:, None]
     if (
-        not held[anchored].any(axis=0).all()
-        and (known := held.any(axis=1) & np.isfinite(given).all(axis=1)).any()
+        not holds[anchored].any(axis=0).all()
+        and (known := holds.any(axis=1) & np.isfinite(given).all(axis=1)).any()
     ):
         anchored, doses = known, np.nan_to_num(given)
     design = unit_length(doses[anchored].T).T
@@ -88,8 +93,8 @@ def fitted_doses(values: np.ndarray, given: np.ndarray, names: list[str]) -> np.
     signatures, matrix = np.linalg.lstsq(design, values[anchored])[0], np.eye(values.shape[1])
     for _ in range(ROUNDS):
         white, shapes = values @ matrix, signatures @ matrix
-        for support in np.unique(held[held.any(axis=1)], axis=0):
-            rows = (held == support).all(axis=1)
+        for support in np.unique(holds[holds.any(axis=1)], axis=0):
+            rows = (holds == support).all(axis=1)
             doses[np.ix_(rows, support)] = np.linalg.lstsq(shapes[support].T, white[rows].T)[0].T
         noise = values - doses @ signatures
         weights = damping(noise)[:, None]

@@ -22,6 +22,7 @@ THRESHOLDS = Thresholds(
     beside_unknown=8.0,
     interferent=1.5,
     faint=0.0,
+    floor=0.03,
     residual=7.0,
     rival=0.2,
     band=0.55,

@@ -26,7 +26,7 @@ DRAWS = 48  # of each reference as another laboratory would find it
 THIN = 1e-4  # an absorbance at which bands grow in proportion
 PEAKS = np.array([0.01, 0.1, 0.3, 0.6, 1, 1.6, 2.5, 4, 7, 15])  # absorbances at which saturation is tabulated
 GROWTHS = 5  # shapes that describe it
-STRAY = (0, 0.001, 0.004)  # the least, usual and most light that passes the sample by
+STRAY = np.geomspace(1e-4, 4e-3, 8)  # shares of the light that may pass the sample by
 SWAY = 0.006  # of the baseline, as a share of the light
 ROUGH = 0.7  # the `Component.tolerance` of a rough reference
 
@@ -98,17 +98,19 @@ def component(gas: Gas, optics: Optics, matrix: np.ndarray, rng: np.random.Gener
     if standoff:
         return thin
 
-    growth = np.array(
-        [[optics(peak * gas.absorbance, wider, stray) / peak for stray in STRAY] for peak in PEAKS]
-    )
-    growth -= signature
-    usual = (growth / np.square(1 + PEAKS)[:, None, None]).reshape(-1, len(signature))
+    def growth(peak: float, stray: float) -> np.ndarray:
+        """What saturation does to the gas, as some laboratory finds it."""
+        own = strayed(gas, settings, rng)
+        own *= gas.absorbance.sum() / own.sum()
+        return optics(peak * own, wider, stray) / peak - optics(THIN * own, wider) / THIN
+
+    growths = np.array([[growth(peak, stray) for stray in STRAY] for peak in PEAKS])
+    usual = (growths / np.square(1 + PEAKS)[:, None, None]).reshape(-1, len(signature))
     shapes = np.linalg.svd(usual @ matrix, full_matrices=False)[0][:, :GROWTHS].T @ usual
-    parts = growth @ matrix @ np.linalg.pinv(shapes @ matrix)
-    ones = np.ones((len(PEAKS), WAYS))
+    parts, ones = growths @ matrix @ np.linalg.pinv(shapes @ matrix), np.ones((len(PEAKS), WAYS))
     return thin._replace(
         variations=np.vstack([thin.variations, shapes]),
         levels=PEAKS,
-        means=np.hstack([0 * ones, parts[:, 1]]),
-        spreads=np.hstack([ones, np.hypot(parts.std(axis=1), parts[:, 1] / 5)]),
+        means=np.hstack([0 * ones, parts.mean(axis=1)]),
+        spreads=np.hstack([ones, np.hypot(parts.std(axis=1), parts.mean(axis=1) / 10)]),
     )

@@ -88,14 +88,15 @@ class Unmixer(struct.PyTreeNode):
         In the second fit, a gas must stand out from the first one's residual about its own bands.
         """
         limit, lengths, white = self.thresholds, self.decoder.lengths, spectrum @ self.matrix
-        sketch, one = self.outline(spectrum, proposal, self.free, limit.sketched), jnp.float32(1)
+        sketch = self.outline(spectrum, proposal, self.free, limit.sketched)
+        floor = jnp.hypot(1, limit.floor * jnp.sqrt(jnp.mean(white**2)))
         sketched = sketch.doses * lengths
-        first = self.fit(white, sketched, one, limit.named)
+        first = self.fit(white, sketched, floor, limit.named * floor)
         major, outlined = self.in_outline(sketch, first)
 
         strange = first.residual > limit.residual
-        level = jnp.where(strange, first.overall, first.noise)
-        least = limit.needed(first.residual) * first.local
+        level = jnp.where(strange, first.overall, first.noise).clip(floor)
+        least = limit.needed(first.residual) * first.local.clip(floor)
         start = jnp.where(strange, sketched, first.doses)
         last = self.fit(white, start, level, jnp.where(outlined, level, least))
 
@@ -104,7 +105,7 @@ class Unmixer(struct.PyTreeNode):
         statistics = Statistics(
             fitted=chosen(last.products)[gas],
             doses=doses[gas],
-            errors=(errors * last.local)[gas],
+            errors=(errors * last.local.clip(floor))[gas],
             shares=(doses * self.outline.lengths / sketch.length)[gas],
             bands=self.outline.weakest_band(sketch, jnp.where(major, sketch.doses, doses), limit.minor)[gas],
             major=major[gas],

@@ -12,6 +12,7 @@ class Thresholds(NamedTuple):
     beside_unknown: float = 8.0  # or so many where something is left over,
     faint: float = 2.5  # or so many where the detector and the network find it too;
     interferent: float = 1.5  # and for water or CO₂ to be fitted
+    floor: float = 0.03  # of a row's own size: no decoder is so exact that the noise could count as less
     residual: float = 7.0  # times its expected variance, in any window: something is left over
     rival: float = 0.2  # of the χ² that a name needs: by so much a gas must beat any other in its place
     band: float = 0.55  # the row must reach this share of each band of a gas,
