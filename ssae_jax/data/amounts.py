@@ -1,10 +1,12 @@
 """The gases in a label such as `a+b`, and their amounts in a cell such as `10+2.5`."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from ssae_jax.data.classes import required
+from ssae_jax.data.quantities import may_be_thousands
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.data.tables import cells
 from ssae_jax.errors import InputError
@@ -18,16 +20,17 @@ def gases_in(label: str) -> list[str]:
     return names if all(names) else [label]
 
 
-def numbers_in(text: str) -> list[float]:
-    """NaN for an amount that is missing. Anything else that is no amount raises `ValueError`."""
+def numbers_in(text: str, others: Sequence[str] = ()) -> list[float]:
+    """NaN for an amount that is missing. Anything else that is no amount raises `ValueError`.
+
+    `others` are cells of its column, which tell the decimal mark.
+    """
     parts = [part.strip() for part in PLUS.split(text)]
     numbers = [
         np.nan if not part or re.fullmatch(cells.MISSING, part) else float(part.replace(",", "."))
         for part in parts
     ]
-    if any(number < 0 or np.isinf(number) for number in numbers) or re.search(
-        r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!\d)", text
-    ):
+    if any(number < 0 or np.isinf(number) for number in numbers) or may_be_thousands(text, others):
         raise ValueError(text)
     return numbers
 
@@ -35,12 +38,12 @@ def numbers_in(text: str) -> list[float]:
 def amounts_of(samples: Samples, column: str) -> list[dict[str, float]]:
     """For each row, the amount of each gas of its label; NaN where `column`, or the cell, is empty."""
     texts = samples.metadata[required(samples, column, "amount")] if column else [""] * len(samples)
-    rows = []
+    rows, commas = [], [text for text in set(texts) if "," in text][:100]
     for place, (label, text) in enumerate(zip(samples.labels, texts, strict=True)):
         gases = [] if canonical(label) in ("", NONE) else gases_in(label)
         named = [gas for gas in gases if canonical(gas) != UNKNOWN]
         try:
-            numbers = numbers_in(text) if named else []
+            numbers = numbers_in(text, commas) if named else []
         except ValueError:
             numbers = []
         if len(numbers) == 1 and np.isnan(numbers[0]):

@@ -1,6 +1,7 @@
 """Lengths, temperatures, pressures and concentrations, as people write them."""
 
 import re
+from collections.abc import Iterable
 
 from ssae_jax.data.samples import canonical
 from ssae_jax.maths import Array
@@ -39,6 +40,13 @@ def quantity(text: str, units: Units, default: str = "") -> float | None:
         return None
     factor, offset = units[unit]
     return float(match[1].replace(",", ".")) * factor + offset
+
+
+def may_be_thousands(text: str, others: Iterable[str] = ()) -> bool:
+    """Whether `1,250` or `1.250` could be read two ways, going by the decimal commas among `others`."""
+    if not (match := re.search(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}(?!\d)", text)):
+        return False
+    return (match[1] == ".") == any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", own) for own in others)
 
 
 def heading_unit(name: str) -> str:

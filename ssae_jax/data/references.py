@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,10 @@ class Reference(NamedTuple):
 def read_references(data: Data, metadata: str = "") -> Iterator[Reference]:
     files = Files.find(data, metadata)
     index = Index(metadata, files) if metadata else None
+    written = (
+        [text for rows in index.rows.values() for _, row in rows for text in row.values()] if index else []
+    )
+    written = [text for text in written if re.fullmatch(r"[\d,]+\W*\w*", text)]  # and no gas's name
     for kind, names in files.foreign.items():
         log.warning("Passed over %s: %s is not read", listed(names, 5), kind)
     for path in files.paths:
@@ -52,7 +56,7 @@ def read_references(data: Data, metadata: str = "") -> Iterator[Reference]:
             raise InputError(f"{path}: holds {len(spectra)} spectra; a reference is one spectrum in a file")
         spectrum = joined(spectra) if is_cross_section else spectra[0]
         row = index and index.row(path)
-        given = facts(row, f"{metadata}, for {path.name}") if row else {}
+        given = facts(row, f"{metadata}, for {path.name}", written) if row else {}
         yield Reference(path, spectrum, amount(spectrum, given), is_cross_section)
 
 
@@ -89,13 +93,20 @@ def joined(sets: list[Spectrum]) -> Spectrum:
     return Spectrum(axis, values, "absorbance", kept[0].header)
 
 
-def facts(row: dict[str, str], source: str = "") -> dict[str, float]:
-    """What `row` says of a reference's state. With a `source`, a cell that makes no sense is refused."""
+def facts(row: dict[str, str], source: str = "", others: Sequence[str] = ()) -> dict[str, float]:
+    """What `row` says of a reference's state. With a `source`, a cell that makes no sense is refused.
+
+    `others` are the table's cells, which tell its decimal mark.
+    """
     found = {}
     for name, text in row.items():
         fact = next((fact for fact, (pattern, *_) in COLUMNS.items() if re.fullmatch(pattern, key(name))), "")
         if not fact or not text.strip() or re.fullmatch(cells.MISSING, text):
             continue
+        if source and quantities.may_be_thousands(text, others):
+            raise InputError(
+                f"{source}: {name} is {text!r}; write no thousands separator, or one more decimal"
+            )
         _, units, usual = COLUMNS[fact]
         heading = quantities.heading_unit(name)
         if (value := quantity(text, units, heading if heading.lower() in units else usual)) and value > 0:

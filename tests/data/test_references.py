@@ -44,6 +44,9 @@ def test_a_files_own_amount(header, expected):
         ("file,ppm,path,temperature (K)\ngas,10,1,592", 5),
         ("file,ppm,path\ngas,,", None),
         ("file,ppm,path,temperature\ngas,10,1,25", "temperature is '25'"),
+        ('file,ppm,path\ngas,"1,250",1', "thousands"),
+        ("file;ppm;path\ngas;1.250;0,5", "thousands"),
+        ("file;ppm;path\ngas;1,250;0,5", 0.625),
         ("file,ppm,path\ngas,-3,1", "ppm is '-3'"),
     ],
 )

@@ -20,6 +20,9 @@ def air_whitener(
     there are enough, tell the noise instead. A polynomial of this `degree` is taken out.
     """
     scales, apart = Scales.of(len(axis)), np.sqrt(3) * np.abs(axis[:, None] - axis) / SWAY
+    blanks = blanks[
+        np.sort(np.unique(blanks, axis=0, return_index=True)[1])
+    ]  # copies tell nothing of the noise
     baselines = np.outer(sway, sway) * (1 + apart) * np.exp(-apart)  # Matérn's covariance
 
     def whitener(rows: np.ndarray) -> np.ndarray:
