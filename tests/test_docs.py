@@ -38,7 +38,10 @@ def test_the_tutorial_on_spectra(follow, write_reference):
     Path("references").mkdir()
     for name, centre in (("first", 900), ("second", 1100)):
         write_reference(Path("references", f"{name}.jdx"), centre, "TRANSMITTANCE")
-    answers = follow("spectra.md")[0]["answers"]
+    answers, measured = follow("spectra.md")[0]["answers"], pd.read_csv("measured.csv").loc[299]
+    assert measured.label == measured.gas and "+" in measured.gas and Path("300.html").exists()
+    amounts = [measured[f"amount_{gas}"] for gas in measured.gas.split("+")]
+    np.testing.assert_allclose(amounts, np.array(measured.amount.split("+"), float), rtol=0.2)
     assert (answers.label == answers.gas).groupby(answers.gas == "none").mean().min() > 0.8
     assert Path("faint.html").exists() and load("runs/second").layout.axis[0] >= 760
     assert load("runs/cell").classes == ("first", "second")

@@ -175,7 +175,7 @@ def build_parser() -> Parser:
     }
     parser = Parser(
         prog="ssae",
-        description="Tell which gas is in the air, from an FTIR spectrum or a sensor array.",
+        description="Tell which gases are in the air, and how much, from an FTIR spectrum or a sensor array.",
         epilog="Try it with no data:  ssae --config=ftir\nA command's flags:    ssae train --help",
         **style,
     )

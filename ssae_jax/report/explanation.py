@@ -148,7 +148,7 @@ def fit_tests(unmixer: Unmixer, found: Unmixed, named: np.ndarray, names: list[s
             rows[f"{names[k]} is there: standard errors from zero"] = (
                 t[k],
                 "above",
-                limit.faint if faint else needed,
+                (limit.faint or 0) if faint else needed,
             )
         if row.major[k] or (strange and t[k] > needed):
             rows[f"{names[k]} shows all its bands: share of the least"] = row.bands[k], "above", limit.band

@@ -146,7 +146,7 @@ def held_out_probes(config: ConfigDict, rows: Rows, two_sided: bool) -> tuple[Pr
     fold = threshold_folds(rows, FOLDS, config.seed)
     if (fold[rows.labels >= 0] == NEVER).all():
         raise InputError(
-            "every class has one spectrum, and none can be held out; `simulate` makes more of them"
+            "every class has one spectrum, and none can be held out; train from them with --references"
         )
     alone = (rows.labels == BACKGROUND) & (fold == NEVER)  # clean air in one group is cut into stretches
     fold[alone] = np.arange(alone.sum()) * FOLDS // max(alone.sum(), 1)

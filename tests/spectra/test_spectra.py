@@ -161,7 +161,7 @@ def test_the_filter_is_scipys_up_to_both_ends(window, derivative):
 
 def test_one_spectrum_a_class_is_refused():
     samples = Samples.of(np.eye(3, 40), Layout(axis=tuple(range(40))), "library", ["a", "b", "c"])
-    with pytest.raises(InputError, match="simulate"):
+    with pytest.raises(InputError, match="--references"):
         fit_samples(config(), samples)
 
 

@@ -21,7 +21,7 @@ THRESHOLDS = Thresholds(
     named=6.0,
     beside_unknown=8.0,
     interferent=1.5,
-    faint=0.0,
+    faint=None,
     floor=0.03,
     residual=7.0,
     rival=0.2,
@@ -30,7 +30,7 @@ THRESHOLDS = Thresholds(
     trace=0.03,
     sketched=0.6,
     major=0.15,
-    alike=0.8,
+    alike=-1.0,
 )
 
 
@@ -69,7 +69,7 @@ def renamed(tree: Tree, **names: str) -> Tree:
 
 
 def spectra(front: Tree, buffer: Rows, axis: list[float]) -> Tree:
-    """The unmixer is built from the replay buffer. It takes no name away from a faint gas."""
+    """The unmixer is built from the replay buffer. It leaves alone every row that is like one class."""
     old, window = front["preparation"], int(front["preparation"]["window"])
     preparation = {
         "full_scale": old["full_scale"] or None,

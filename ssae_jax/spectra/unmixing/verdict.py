@@ -10,8 +10,8 @@ from ssae_jax.maths import Array
 class Thresholds(NamedTuple):
     named: float = 6.0  # standard errors from zero, for a gas to be named,
     beside_unknown: float = 8.0  # or so many where something is left over,
-    faint: float = 2.5  # or so many where the detector and the network find it too;
-    interferent: float = 1.5  # and for water or CO₂ to be fitted
+    faint: float | None = 2.5  # or so many where the detector and the network find it; None trusts those
+    interferent: float = 1.5  # the same, for water or CO₂ to be fitted
     floor: float = 0.03  # of a row's own size: no decoder is so exact that the noise could count as less
     residual: float = 7.0  # times its expected variance, in any window: something is left over
     rival: float = 0.2  # of the χ² that a name needs: by so much a gas must beat any other in its place
@@ -64,6 +64,6 @@ def verdict(row: Statistics, limit: Thresholds, proposal: Array) -> Verdict:
 
     refused = (row.major | significant) & ~named & ~torn
     leftover = jnp.where(strange, row.first, row.last) / limit.residual + refused.any()
-    faint = (row.doses.clip(0) >= limit.faint * row.errors)[proposal] & (leftover <= 1)
+    faint = limit.faint is None or (row.doses.clip(0) >= limit.faint * row.errors)[proposal] & (leftover <= 1)
     several = (jnp.outer(named, named) & (row.overlaps < limit.alike)).any()
     return Verdict(named, torn, detailed, several, (row.major | row.fitted).any() | faint, leftover)
