@@ -17,7 +17,7 @@ from ssae_jax.data.tables.columns import counts_rows, find, is_ambient, key
 
 # For new models. None of these changes sign or lies near zero while a sensor reads above zero: the front
 # end takes logarithms, which turn the noise of a small difference into the largest feature of all.
-KINDS = ("baseline", "level", "final", "ratio")
+KINDS = ("baseline", "level", "final", "peak_response")
 
 # Saved models name their kinds, so a kind never changes: another formula needs another name.
 ENDS = 0.05  # the share of a recording, at each end, that gives the baseline and the final reading
@@ -42,7 +42,7 @@ def features(series: np.ndarray) -> dict[str, float]:
         "baseline": baseline,
         "level": series.mean(),
         "final": np.median(series[-rows:]),
-        "ratio": peak / baseline if baseline else 1,
+        "peak_response": peak / baseline if baseline else 1,
         "response": response,
         "relative": response / (abs(baseline) or abs(response) or 1),
         **{f"rise_{rate}": trend.max() for rate, trend in trends.items()},

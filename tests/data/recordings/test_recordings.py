@@ -14,7 +14,7 @@ from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.predict import predict
 
 PULSE = np.r_[np.zeros(20), np.linspace(0, 1, 30), np.ones(20), np.linspace(1, 0, 30)]
-KINDS = ("baseline", "level", "final", "ratio")
+KINDS = ("baseline", "level", "final", "peak_response")
 EARLIER = ("response", "relative", *(f"{way}_{r}" for way in ("rise", "fall") for r in (0.001, 0.01, 0.1)))
 
 
