@@ -73,7 +73,7 @@ def unproposed(front, values):
 def fit_alone(model, values):
     with double_precision():
         mixture, readings = in_blocks(partial(compiled(unproposed), model.device_params.front), values)
-    amounts = model.params.gauge(readings) if model.params.gauge else (np.nan, np.nan)
+    amounts = model.params.gauge(readings) if model.params.gauge else np.full((2, 1, 1), np.nan)
     return mixture.named, mixture.leftover > 1, *np.where(mixture.named, amounts, np.nan)
 
 

@@ -8,6 +8,7 @@ from ssae_jax.spectra.unmixing.scales import Scales
 
 FOLDS = 5
 SWAY = 150.0  # cm⁻¹ over which a baseline bends
+STEADY = 8  # times the noise: how far it then strays from a polynomial
 BOLDER = 3  # tomorrow's air may stray so many times further than the blanks do
 
 
@@ -23,6 +24,8 @@ def air_whitener(
     blanks = blanks[
         np.sort(np.unique(blanks, axis=0, return_index=True)[1])
     ]  # copies tell nothing of the noise
+    if len(blanks) >= FOLDS:  # a quiet instrument's baseline is steadier, up to a point
+        sway = sway * np.clip(np.median(STEADY * noise_of(blanks) / sway), 0.25, 1)
     baselines = np.outer(sway, sway) * (1 + apart) * np.exp(-apart)  # Matérn's covariance
 
     def whitener(rows: np.ndarray) -> np.ndarray:
@@ -42,6 +45,12 @@ def air_whitener(
     return whitener(blanks) / np.sqrt(np.maximum(left / white, np.where(scales.sizes > 4, 1, 0.1)))
 
 
+def noise_of(blanks: np.ndarray) -> np.ndarray:
+    """At each point, from the second differences. Their variance is 6 σ², and the median of a χ² is 0.455."""
+    bends = np.pad(np.median(np.diff(blanks - blanks.mean(axis=0), 2) ** 2, axis=0), 1, "edge")
+    return np.sqrt(gaussian_filter1d(bends, 15) / (6 * 0.455))
+
+
 def covariance(blanks: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """The components that stand out from the noise of `blanks`, and that noise, about zero.
 
@@ -50,10 +59,7 @@ def covariance(blanks: np.ndarray, noise: np.ndarray) -> np.ndarray:
     count, points = blanks.shape
     if count < FOLDS:
         return np.diag(noise**2) + BOLDER**2 * blanks.T @ blanks / count
-    bends = np.pad(np.median(np.diff(blanks - blanks.mean(axis=0), 2) ** 2, axis=0), 1, "edge")
-    level = np.sqrt(gaussian_filter1d(bends, 15) / (6 * 0.455)).clip(
-        noise / 1000
-    )  # the median of a χ² is 0.455
+    level = noise_of(blanks).clip(noise / 1000)
     _, sizes, shapes = np.linalg.svd(blanks / level, full_matrices=False)
     strong = min(np.sum(sizes > 1.2 * (count**0.5 + points**0.5)), count // 2)  # noise alone reaches that sum
     parts = shapes * sizes[:, None] * level
