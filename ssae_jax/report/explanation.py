@@ -19,6 +19,7 @@ from ssae_jax.report.pages import simulation
 from ssae_jax.report.text import coverage, display_name, with_uncertainty
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.unmixing.unmixer import Unmixed, Unmixer
+from ssae_jax.spectra.unmixing.verdict import margins
 
 Tests = dict[str, tuple[float, str, float]]  # each one's statistic, "above" or "below", and its threshold
 OTHERS = 3  # gases that are not named, yet listed or drawn
@@ -163,7 +164,7 @@ def fit_tests(unmixer: Unmixer, found: Unmixed, named: np.ndarray, names: list[s
             rows[f"{names[k]} beats {names[rival]} in its place: χ²"] = (
                 row.swaps[k, rival],
                 "above",
-                limit.rival * needed**2,
+                float(margins(row, limit)[k]),
             )
     return rows
 

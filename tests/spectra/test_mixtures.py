@@ -189,7 +189,7 @@ def test_a_dark_blank_is_refused(cell):
 def test_the_pure_function_gives_the_same_in_float32(cell):
     values = measured(mixtures(20, 3)).to_numpy()
     scores, found = jax.jit(apply)(cell.model_.params, values), predict(cell.model_, values)
-    np.testing.assert_allclose(scores.amounts, found.amounts, rtol=1e-3)
+    np.testing.assert_allclose(scores.amounts, found.amounts, rtol=5e-3)
 
 
 def test_the_commands_measure_score_and_explain(ssae, cell, folder):

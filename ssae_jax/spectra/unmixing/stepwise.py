@@ -33,7 +33,8 @@ def variances(products: Array) -> Array:
 
 
 def chosen(products: Array) -> Array:
-    return products.diagonal()[:-1] < 0
+    """A chosen column's variance is 1 or more. Rounding may leave its twin just under zero."""
+    return products.diagonal()[:-1] < -0.5
 
 
 def coefficients(products: Array) -> Array:

@@ -53,12 +53,17 @@ class Verdict(NamedTuple):
     leftover: Array
 
 
+def margins(row: Statistics, limit: Thresholds) -> Array:
+    """The χ² by which each gas must beat its rivals. No reference is exact enough to tell a near twin."""
+    return limit.rival * limit.needed(row.first) ** 2 + jnp.square(limit.floor * row.doses / row.errors)
+
+
 def verdict(row: Statistics, limit: Thresholds, proposal: Array) -> Verdict:
     strange, needed = row.first > limit.residual, limit.needed(row.first)
     significant = row.fitted & (row.doses > needed * row.errors)
     has_its_bands = (row.bands > limit.band) | ~(strange | row.major)  # a faint gas's are lost in the others'
     detailed = significant & has_its_bands & ((row.shares > limit.trace) | ~strange)
-    rivals = detailed[:, None] & (row.swaps < limit.rival * needed**2)
+    rivals = detailed[:, None] & (row.swaps < margins(row, limit)[:, None])
     torn = rivals.any(axis=0) | rivals.any(axis=1)
     named = (detailed | row.outlined) & ~torn
 
