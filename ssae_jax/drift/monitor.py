@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ssae_jax.data.samples import UNKNOWN
 from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import predict
 from ssae_jax.side.instrument import FEWEST
@@ -16,4 +15,4 @@ def drifted(model: Model, values: np.ndarray) -> str:
     if len(values) < FEWEST or model.from_references:
         return ""
     values = values[np.random.default_rng(0).permutation(len(values))[:WATCHED]]
-    return WARNING if model.instrument.has_drifted(values, predict(model, values).label == UNKNOWN) else ""
+    return WARNING if model.instrument.has_drifted(values, predict(model, values).reason != "") else ""

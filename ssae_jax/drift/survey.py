@@ -14,7 +14,6 @@ from ssae_jax.model.devices import pick
 from ssae_jax.pipeline.apply import NONE_CODE
 from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import scores_of
-from ssae_jax.side.front import Reason
 from ssae_jax.side.instrument import Faults
 
 WIDEST = 160  # coordinates; more are reduced to their principal components
@@ -46,7 +45,7 @@ class Survey(NamedTuple):
 def one_gas(model: Model, values: np.ndarray) -> np.ndarray:
     """The rows that the model takes for neither clean air nor a mixture, which have no class to learn."""
     scores = scores_of(model, values)
-    return (scores.answer != NONE_CODE) & (scores.gases.sum(axis=1) + (scores.reason != Reason.NONE) < 2)
+    return (scores.answer != NONE_CODE) & (scores.gases.sum(axis=1) < 2)
 
 
 def cluster_count(model: Model, rows: int) -> int:

@@ -73,11 +73,9 @@ class Gauge(struct.PyTreeNode):
 
     @property
     def surest(self) -> np.ndarray:
-        """(classes,): the least uncertainty of an amount, as a share of it."""
-        return np.sqrt(
-            self.scatters**2
-            + 1 / np.linalg.pinv(self.covariances)[:, 0, 0].clip(1e-12) * self.covariances.any(axis=(1, 2))
-        )
+        """(classes,): the least uncertainty of an amount, as a share. The least φᵀ Σ φ is 1 / (Σ⁻¹)₀₀."""
+        precision = np.linalg.pinv(self.covariances)[:, 0, 0]
+        return np.sqrt(self.scatters**2 + 1 / np.where(precision > 0, precision, np.inf))
 
     def design(self, features: Array) -> Array:
         """φ, (rows, classes, 1 + width)."""

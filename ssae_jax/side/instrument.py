@@ -59,7 +59,7 @@ class Instrument(ABC):
 
     @abstractmethod
     def has_drifted(self, values: np.ndarray, unknown: np.ndarray) -> bool:
-        """Whether calibration is due. `unknown` marks the rows that the model gave that answer."""
+        """Whether calibration is due. `unknown` marks the rows whose answer holds that word."""
 
     @abstractmethod
     def diagnose(self, values: np.ndarray) -> Faults: ...
