@@ -151,13 +151,8 @@ COMMANDS = {
         f"*config data test background unlabelled amount {COLUMNS} {RESULT}",
     ),
 }
-FIXED = (
-    "evaluate",
-    "predict",
-    "explain",
-    "suggest",
-    "convert",
-)  # nothing in a config could change their results
+# Nothing in a config could change their results.
+FIXED = ("evaluate", "predict", "explain", "suggest", "convert")
 OVERRIDES = ("--config.", "--noconfig.")
 SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
 

@@ -36,8 +36,10 @@ def numbers_in(text: str, others: Sequence[str] = ()) -> list[float]:
 
 
 def amounts_of(samples: Samples, column: str) -> list[dict[str, float]]:
-    """For each row, the amount of each gas of its label; NaN where `column`, or the cell, is empty."""
-    texts = samples.metadata[required(samples, column, "amount")] if column else [""] * len(samples)
+    """For each row, the amount of each gas of its label; NaN where the cell is empty."""
+    if not column:
+        return [{} for _ in range(len(samples))]
+    texts = samples.metadata[required(samples, column, "amount")]
     rows, commas = [], [text for text in set(texts) if "," in text][:100]
     for place, (label, text) in enumerate(zip(samples.labels, texts, strict=True)):
         gases = [] if canonical(label) in ("", NONE) else gases_in(label)

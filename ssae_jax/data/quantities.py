@@ -49,9 +49,10 @@ def may_be_thousands(text: str, others: Iterable[str] = ()) -> bool:
     return (match[1] == ".") == any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|\b0,\d", own) for own in others)
 
 
-def heading_unit(name: str) -> str:
-    """What may be the unit in `path_cm` or `T (K)`."""
-    return re.findall(r"[^\W_]+|%|^", name)[-1]
+def heading_unit(name: str, units: Units, usual: str) -> str:
+    """The one of `units` that ends a heading such as `path_cm` or `T (K)`, or else the `usual` one."""
+    last = re.findall(r"[^\W_]+|%|^", name)[-1]
+    return last if last.lower() in units else usual
 
 
 def density(kelvin: Array | None, atmospheres: Array | None) -> Array:

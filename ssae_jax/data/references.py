@@ -108,8 +108,7 @@ def facts(row: dict[str, str], source: str = "", others: Sequence[str] = ()) -> 
                 f"{source}: {name} is {text!r}; write no thousands separator, or one more decimal"
             )
         _, units, usual = COLUMNS[fact]
-        heading = quantities.heading_unit(name)
-        if (value := quantity(text, units, heading if heading.lower() in units else usual)) and value > 0:
+        if (value := quantity(text, units, quantities.heading_unit(name, units, usual))) and value > 0:
             found[fact] = value
         elif source and not (fact == "path" and re.search(r"[/\\]|\.[a-zA-Z]", text)):  # the file's own
             raise InputError(f"{source}: {name} is {text!r}; it must be above zero, in {listed(units)}")

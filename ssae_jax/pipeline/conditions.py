@@ -22,8 +22,8 @@ UNITS = {  # and the unit of a bare number
 
 
 def blank_for(model: Model, today: Samples) -> Blank:
-    values = model.buffer.values
-    return Blank(today, values[model.buffer.labels == BACKGROUND], float(np.median(values)))
+    values, clean = model.buffer.values, model.buffer.labels == BACKGROUND
+    return Blank(today, values[clean].mean(axis=0) if clean.any() else None, float(np.median(values)))
 
 
 class Conditions(NamedTuple):
@@ -55,8 +55,7 @@ class Conditions(NamedTuple):
         if not (given := getattr(self, name)):
             return None
         (units, usual), column = UNITS[name], find(given, samples.metadata)
-        if column and quantities.heading_unit(column).lower() in units:
-            usual = quantities.heading_unit(column)
+        usual = quantities.heading_unit(column or "", units, usual)
         texts = samples.metadata[column].astype(str) if column else [given]
         values = [quantities.quantity(text, units, usual) or 0 for text in texts]
         if min(values) <= 0:

@@ -27,6 +27,7 @@ from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.preparation import Preparation
 from ssae_jax.spectra.references import load_references
 from ssae_jax.spectra.simulator import UNITS, Library, Settings, simulate
+from ssae_jax.spectra.unmixing.labelled import step_of
 from ssae_jax.spectra.unmixing.library import Optics, from_library
 
 log = logging.getLogger(__name__)
@@ -78,7 +79,7 @@ def fit_references(
     blanks = in_range(config, blanks)
     layout, axis = replace(blanks.layout, profile=()), np.array(blanks.layout.axis)
     preparation = Preparation.of(config, layout)
-    step = min(float(np.median(np.diff(axis))) * preparation.binned, np.ptp(axis) / 11)
+    step = min(step_of(layout.axis, preparation), np.ptp(axis) / 11)
     settings = replace(settings, low=axis[0], high=axis[-1], step=step, dose_unit="peak")
     library = load_references(references, settings, metadata)
 

@@ -16,7 +16,7 @@ from ssae_jax.pipeline.predict import Prediction, scores_of
 from ssae_jax.report import amount_figures, canvas, probes, verdicts
 from ssae_jax.report.page import Page, Section
 from ssae_jax.report.pages import simulation
-from ssae_jax.report.text import coverage, display_name, with_uncertainty
+from ssae_jax.report.text import coverage, display_name, with_and, with_uncertainty
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.unmixing.unmixer import Unmixed, Unmixer
 from ssae_jax.spectra.unmixing.verdict import margins
@@ -66,8 +66,9 @@ def verdict(model: Model, prediction: Prediction, scores: Scores, unit: str) -> 
         )
         if named
     ]
-    listed = " and ".join(filter(None, [", ".join(gases[:-1]), gases[-1]]))
-    return f"This sample holds {listed}." + (f" Something is left over that {cause}." if cause else "")
+    return f"This sample holds {with_and(gases)}." + (
+        f" Something is left over that {cause}." if cause else ""
+    )
 
 
 def tests(model: Model, scores: Scores, more: Tests | None = None) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import predict, reconstruct
 from ssae_jax.report import drift_figures, model_figures, probes, score_figures
 from ssae_jax.report.page import Section
-from ssae_jax.report.text import display_name
+from ssae_jax.report.text import commonest, display_name
 
 POINTS = 600  # training rows on the latent map, and as many new ones
 PANELS, TRIED = 6, 9  # classes whose reconstruction is shown, and the rows of each from which one is chosen
@@ -32,7 +32,7 @@ def of_scores(model: Model, scores: dict[str, Any]) -> Iterator[Section]:
     answers = pd.DataFrame(
         list(scores["answers"].values()), [display_name(model, k) for k in scores["answers"]]
     )
-    common = answers.sum(axis=1).rank(method="first", ascending=False) <= LABELS
+    common = commonest(answers, LABELS)
     yield Section(
         "answers",
         "The answers to act on",

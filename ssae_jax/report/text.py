@@ -49,6 +49,16 @@ def coverage(model: Model) -> str:
     return f"The model covers {scope} and {listed}. {caveat}"
 
 
+def with_and(parts: list[str]) -> str:
+    """As `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def commonest(counts: pd.DataFrame, most: int) -> pd.Series:
+    """Marks the `most` rows with the largest sums."""
+    return counts.sum(axis=1).rank(method="first", ascending=False) <= most
+
+
 def table(frame: pd.DataFrame) -> str:
     return frame.to_string(float_format="{:.3f}".format, na_rep="–")
 
@@ -78,7 +88,7 @@ def describe_scores(model: Model, scores: dict[str, Any]) -> str:
         ]
     rates = [f"{text}: {scores[key]:.1%}" for key, text in RATES.items() if scores[key] is not None]
     answers = named(scores["answers"])
-    common = answers.sum(axis=1).rank(method="first", ascending=False) <= max(LABELS, len(model.classes) + 2)
+    common = commonest(answers, max(LABELS, len(model.classes) + 2))
     which = "true label" if common.all() else f"the {common.sum()} commonest true labels"
     sections += [f"The answer to act on, by {which}:\n" + table(answers[common]), "\n".join(rates)]
     if amounts := scores["amounts"]:

@@ -10,7 +10,7 @@ from ssae_jax.data.options import listed
 from ssae_jax.data.samples import Samples
 from ssae_jax.drift.summary import ADVICE, SWAPPED, UNSURE, Summary, reservations
 from ssae_jax.pipeline.model import Model
-from ssae_jax.report.text import display_name
+from ssae_jax.report.text import display_name, with_and
 
 SEEN = 0.05  # the share of training rows from which a score is no test
 WEAK = 0.9  # the F1 below which the weakest class is named
@@ -73,7 +73,7 @@ def of_scores(model: Model, scores: dict[str, Any]) -> list[str]:
     parts = [text.format(percent(scores[key])) for key, text in rest.items() if scores[key]]
     main = f"The model named {percent(scores['named'])} of {scores['rows']:,} rows of its classes rightly."
     if parts:
-        main += f" It {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
+        main += f" It {with_and(parts)}."
     forced = (
         f"Made to choose a class for every row, it is right for {percent(scores['accuracy'])}, "
         f"with a weighted F1 of {scores['f1']:.3f}."

@@ -84,7 +84,7 @@ def amount_pairs(
     column = column or (usual and find(usual, samples.metadata))
     lines = [
         (model.classes[code], true, prediction.amounts[row, code], prediction.sigmas[row, code])
-        for row, amounts in enumerate(amounts_of(samples, column) if column else [])
+        for row, amounts in enumerate(amounts_of(samples, column or ""))
         for gas, true in amounts.items()
         if true > 0 and (code := codes.get(canonical(gas))) is not None
     ]

@@ -40,7 +40,7 @@ def ratioed(samples: Samples, blanks: Samples, axis: np.ndarray) -> Samples:
 @dataclass(frozen=True)
 class Blank:
     today: Samples  # in their own layout
-    known: np.ndarray  # rows of the model's clean air, if it has any
+    air: np.ndarray | None  # the mean of the model's clean air, if it has any
     level: float  # the median of all its rows
 
     def conform(self, samples: Samples, layout: Layout, notes: Notes | None = None) -> Samples:
@@ -55,6 +55,6 @@ class Blank:
         else:
             samples, today = conform(samples, layout, notes), conform(self.today, layout).values.mean(axis=0)
         level = 0 if unit == "absorbance" else FULL_SCALE.get(unit, np.median(today))
-        usual = self.known.mean(axis=0) if len(self.known) else level
+        usual = level if self.air is None else self.air
         values = samples.values * usual / today.clip(1e-30) if divides else samples.values - today + usual
         return replace(samples, values=values)

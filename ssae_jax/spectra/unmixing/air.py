@@ -21,9 +21,8 @@ def air_whitener(
     there are enough, tell the noise instead. A polynomial of this `degree` is taken out.
     """
     scales, apart = Scales.of(len(axis)), np.sqrt(3) * np.abs(axis[:, None] - axis) / SWAY
-    blanks = blanks[
-        np.sort(np.unique(blanks, axis=0, return_index=True)[1])
-    ]  # copies tell nothing of the noise
+    distinct = np.unique(blanks, axis=0, return_index=True)[1]  # copies tell nothing of the noise
+    blanks = blanks[np.sort(distinct)]
     if len(blanks) >= FOLDS:  # a quiet instrument's baseline is steadier, up to a point
         sway = sway * np.clip(np.median(STEADY * noise_of(blanks) / sway), 0.25, 1)
     baselines = np.outer(sway, sway) * (1 + apart) * np.exp(-apart)  # Matérn's covariance

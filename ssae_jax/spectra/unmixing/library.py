@@ -1,6 +1,7 @@
 """The unmixer of a model from references: each gas through Beer–Lambert's law and the line shape."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -37,26 +38,26 @@ class Optics:
 
     settings: Settings
     axis: np.ndarray
-    preparation: Preparation
+    preparation: Preparation  # which only bins
+
+    @cached_property
+    def clear(self) -> np.ndarray:
+        """The light that arrives through no gas."""
+        return radiance(0 * self.settings.grid, 0, 0, self.settings)
 
     def __call__(self, absorbance: np.ndarray, wider: float = 1, stray: float = 0) -> np.ndarray:
-        settings = self.settings
-        gas, clear = (
-            radiance(own, 0, settings.contrasts[0], settings) for own in (absorbance, 0 * settings.grid)
-        )
-        light = (line_shape(gas - clear, settings, wider) / (1 + stray) + clear).clip(1e-9 * clear)
-        return self.seen(light, clear)
+        settings, clear = self.settings, self.clear
+        change = radiance(absorbance, 0, settings.contrasts[0], settings) - clear
+        return self.seen((line_shape(change, settings, wider) / (1 + stray) + clear).clip(1e-9 * clear))
 
-    def seen(self, light: np.ndarray, clear: np.ndarray) -> np.ndarray:
+    def seen(self, light: np.ndarray) -> np.ndarray:
         grid, mode = self.settings.grid, self.settings.mode
-        change = in_unit(grid, light, mode) - in_unit(grid, clear, mode)
+        change = in_unit(grid, light, mode) - in_unit(grid, self.clear, mode)
         return self.preparation(np.atleast_2d(interpolate(change, grid, self.axis)))[0]
 
     def of_light(self, share: float) -> np.ndarray:
-        """How far a change of the light by this `share` moves each point, before any filter."""
-        clear = radiance(0 * self.settings.grid, 0, 0, self.settings)
-        plain = Optics(self.settings, self.axis, self.preparation.replace(kernel=None))
-        return np.abs(plain.seen(clear * (1 + share), clear))
+        """How far a change of the light by this `share` moves each point."""
+        return np.abs(self.seen(self.clear * (1 + share)))
 
 
 def from_library(
@@ -64,7 +65,7 @@ def from_library(
 ) -> tuple[Unmixer, np.ndarray]:
     """Also the dose of 1 ppm·m of each gas. `blanks` are prepared spectra, and there may be none."""
     settings, rng = optics.settings, np.random.default_rng(config.seed)
-    axis = optics.preparation.replace(kernel=None)(optics.axis[None])[0]
+    axis = optics.preparation(optics.axis[None])[0]
     noise = optics.of_light(max(settings.noise, 1e-5) / np.sqrt(settings.frames * optics.preparation.binned))
     matrix = air_whitener(axis, blanks, noise, optics.of_light(SWAY), config.spectra.baseline)
     gases = [*library.gases.values(), *(Gas(own, False, rough=True) for own in library.air)]

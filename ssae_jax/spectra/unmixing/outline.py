@@ -11,7 +11,6 @@ from ssae_jax.spectra.unmixing.scales import bell
 from ssae_jax.spectra.unmixing.stepwise import Merit, bordered, coefficients, stepwise, sweep, t_values
 
 BLUR, WINDOW, BAND, BASELINE = 2, 12, 20, 150  # standard deviations, in cm⁻¹
-LOUD = 10  # times the usual noise: only what varies more than that in clean air is damped
 
 
 class Sketch(NamedTuple):

@@ -10,13 +10,14 @@ from flax import struct
 from ssae_jax.maths import Array, single
 from ssae_jax.side.front import Mixture
 from ssae_jax.spectra.unmixing.decoder import Component, Decoder
-from ssae_jax.spectra.unmixing.outline import LOUD, Outline, Sketch
+from ssae_jax.spectra.unmixing.outline import Outline, Sketch
 from ssae_jax.spectra.unmixing.scales import Scales
 from ssae_jax.spectra.unmixing.stepwise import chosen, standard_errors, swap_costs, t_values
 from ssae_jax.spectra.unmixing.verdict import Statistics, Thresholds, verdict
 
 WAYS = 8  # in which a gas may vary by chance
 WIDEST = 24  # variations in one row's fit
+LOUD = 10  # times the usual noise
 TOLERANCE = 0.3  # the usual `Component.tolerance`
 
 
@@ -63,7 +64,7 @@ class Unmixer(struct.PyTreeNode):
         return cls(
             single(matrix),
             decoder,
-            Outline.of(damping(matrix, LOUD), np.array([own.signature for own in components]), step),
+            Outline.of(quietener(matrix), np.array([own.signature for own in components]), step),
             single([own.tolerance for own in components]),
             single(homes / homes.sum(axis=1, keepdims=True)),
             single(scales.windows()),
@@ -152,11 +153,11 @@ class Unmixer(struct.PyTreeNode):
         count, patterns = len(self.tolerances), parts[:, None] * self.decoder.patterns
         each = patterns[:count] + patterns[count:].reshape(count, -1, len(spectrum)).sum(axis=1)
         rest = spectrum - each[gases].sum(axis=0) - each[self.gases :].sum(axis=0)
-        return each[gases], rest @ damping(self.matrix.astype(float), LOUD)
+        return each[gases], rest @ quietener(self.matrix.astype(float))
 
 
-def damping(matrix: np.ndarray, loud: float) -> np.ndarray:
-    """(points, points): damps the directions in which clean air varies over `loud` times as much as usual."""
+def quietener(matrix: np.ndarray) -> np.ndarray:
+    """(points, points): damps the directions in which clean air varies over `LOUD` times as much as usual."""
     powers, axes = np.linalg.eigh(matrix @ matrix.T)
     powers = powers.clip(0)
-    return axes * np.sqrt(powers / (powers + np.median(powers) / loud**2)) @ axes.T
+    return axes * np.sqrt(powers / (powers + np.median(powers) / LOUD**2)) @ axes.T
