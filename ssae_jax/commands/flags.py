@@ -116,6 +116,11 @@ COMMANDS = {
         "--model=runs/jan --data=today/17.spc --out=17.html",
         f"*model *data row out overwrite {TODAY} {READING}",
     ),
+    "export": Command(
+        "write a model as one ONNX file, which runs without this package",
+        "--model=runs/nose --out=nose.onnx",
+        "*model out overwrite",
+    ),
     "calibrate": Command(
         "adapt a model to drifted data or a second instrument, with a few labels or none",
         "--model=runs/jan --data=june.csv --labels=picks.csv --workdir=runs/jun",
@@ -153,7 +158,7 @@ COMMANDS = {
     ),
 }
 # Nothing in a config could change their results.
-FIXED = ("evaluate", "predict", "explain", "suggest", "convert")
+FIXED = ("evaluate", "predict", "explain", "export", "suggest", "convert")
 OVERRIDES = ("--config.", "--noconfig.")
 SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
 
