@@ -29,6 +29,11 @@ def unit_length(vectors: Array) -> Array:
     return vectors / xp.sqrt(xp.where(squares > 0, squares, 1))
 
 
+def diagonal(square: Array) -> Array:
+    """As `square.diagonal()`, which in JAX asks for the platform, so that it cannot be exported."""
+    return square.ravel()[:: len(square) + 1]
+
+
 def class_means(values: np.ndarray, labels: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
     """μₖ = Σ wᵢ xᵢ / Σ wᵢ over the rows of class k, and zero for a class without any: (classes, columns)."""
     members = np.eye(classes)[labels] * weights[:, None]

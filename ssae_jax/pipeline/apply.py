@@ -8,7 +8,7 @@ from flax import struct
 
 from ssae_jax.data.layouts.quality import Saturation
 from ssae_jax.errors import InputError
-from ssae_jax.maths import Array, namespace
+from ssae_jax.maths import Array, diagonal, namespace
 from ssae_jax.model.ensemble import encode
 from ssae_jax.model.latent import ClassStatistics, mahalanobis
 from ssae_jax.model.network import SSAE, Weights
@@ -40,7 +40,7 @@ class Params(struct.PyTreeNode):
     @property
     def unverified(self) -> Array:
         """(classes,): those that are never named, since calibration could not settle them."""
-        return self.confusion.diagonal() < 1
+        return diagonal(self.confusion) < 1
 
 
 class Scores(NamedTuple):

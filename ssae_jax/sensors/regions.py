@@ -31,7 +31,8 @@ class Regions(struct.PyTreeNode):
         """
         xp, parting = namespace(logs), len(self.means) - 1 or len(self.whitener)
         inside = squared_distance(logs, means, self.whitener[:, :parting])
-        outside = squared_distance(logs, self.means[0], self.whitener[:, parting:])  # alike for all classes
+        rest = self.whitener[:, parting:]  # alike for all classes; if it is empty, jax2onnx cannot convert it
+        outside = squared_distance(logs, self.means[0], rest) if rest.size else 0
         return xp.sqrt(xp.stack([inside, inside + outside], axis=-1))
 
     def distances(self, logs: Array) -> Array:

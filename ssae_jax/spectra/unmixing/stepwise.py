@@ -10,7 +10,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from ssae_jax.maths import Array
+from ssae_jax.maths import Array, diagonal
 
 Merit = Callable[[Array, Array], Array]  # of each column's t, and the residual's squares with it in the fit
 
@@ -19,8 +19,13 @@ def bordered(gram: Array, along: Array, energy: float = 0) -> Array:
     return jnp.vstack([jnp.column_stack([gram, along]), jnp.append(along, energy)])
 
 
+def row_of(matrix: Array, index: Array) -> Array:
+    """`matrix[index]`, in a form that jax2onnx converts rightly under `vmap`."""
+    return jnp.take(matrix, index, axis=0, mode="clip")
+
+
 def sweep(products: Array, pivot: Array) -> Array:
-    column, own = products[pivot], jnp.arange(len(products)) == pivot
+    column, own = row_of(products, pivot), jnp.arange(len(products)) == pivot
     size = column[pivot]
     edge = jnp.where(own, -1 / size, column / jnp.abs(size))
     return jnp.where(
@@ -29,12 +34,12 @@ def sweep(products: Array, pivot: Array) -> Array:
 
 
 def variances(products: Array) -> Array:
-    return jnp.abs(products.diagonal()[:-1]) + jnp.finfo(products.dtype).eps
+    return jnp.abs(diagonal(products)[:-1]) + jnp.finfo(products.dtype).eps
 
 
 def chosen(products: Array) -> Array:
     """A chosen column's variance is 1 or more. Rounding may leave its twin just under zero."""
-    return products.diagonal()[:-1] < -0.5
+    return diagonal(products)[:-1] < -0.5
 
 
 def coefficients(products: Array) -> Array:
@@ -88,7 +93,8 @@ def solved(square: Array, right: Array) -> Array:
     """
 
     def eliminate(pivot: Array, slab: Array) -> Array:
-        row = slab[pivot] / slab[pivot, pivot]
+        row = row_of(slab, pivot)
+        row = row / row[pivot]
         return slab - jnp.outer(slab[:, pivot] - (jnp.arange(len(slab)) == pivot), row)
 
     return jax.lax.fori_loop(0, len(square), eliminate, jnp.hstack([square, right]))[:, len(square) :]
