@@ -15,7 +15,7 @@ LAYERS = [
     "side",
     "spectra sensors",
     "pipeline",
-    "drift",
+    "drift monitor",
     "study",
     "report",
     "estimator commands",
@@ -53,7 +53,7 @@ def test_imports_point_down_and_never_sideways():
         (r"model", r"pandas|ml_collections|ssae_jax\.config"),
         (r"pipeline\.apply", r"pandas|ml_collections|numpy"),
         (
-            r"pipeline\.(?!sides|references|folder\.migration)|drift|study|estimator",
+            r"pipeline\.(?!sides|references|folder\.migration)|drift|monitor|study|estimator",
             r"ssae_jax\.(spectra|sensors)",
         ),
     ],

@@ -1,8 +1,10 @@
 """The commands and their flags. A flag that is not given is `None`, and the config's default holds."""
 
 import argparse
+import math
 import os
 from collections import Counter
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 from absl.flags import argparse_flags
@@ -16,6 +18,20 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
     return int(text)
+
+
+def above_zero(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
+
+
+def level(text: str) -> tuple[str, float]:
+    gas, _, amount = text.rpartition("=")
+    if not gas.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not like acetone=5")
+    return gas.strip(), above_zero(amount)
 
 
 def value(metavar: str, help: str, **more: Any) -> dict[str, Any]:
@@ -66,7 +82,9 @@ FLAGS = {
     "skip-bad-rows": switch("list faulty rows and go on without them"),
     "workdir": path("FOLDER", "where the result goes; by default a fresh folder under runs/"),
     "overwrite": switch("replace an existing --workdir or --out"),
-    "out": path("FILE", "the file to write; without it a table goes to standard output"),
+    "out": path(
+        "FILE", "the file to write; without it a table goes to standard output, and any other file here"
+    ),
     "by": value("COLUMN", "also give the recall for each value of this column, such as the dose"),
     "json": switch("print the scores as JSON"),
     "report": path("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
@@ -80,6 +98,20 @@ FLAGS = {
         "choices": ("standoff", "absorbance"),
         "help": "a stand-off instrument (the default) or a gas cell",
     },
+    "minutes": value(
+        "N", "a stream of this length with releases of gas, and no training table", type=positive
+    ),
+    "follow": switch("go on as the file grows, or as files arrive in the folder"),
+    "time": value("COLUMN", "the rows' times, as seconds or as dates; by default a column named like that"),
+    "interval": value(
+        "SECONDS", "between rows that have no times (default: 1)", type=above_zero, default=1.0
+    ),
+    "false-alarms": value("RATE", "that are allowed in an hour of clean air (default: 0.2)", type=above_zero),
+    "level": value(
+        "GAS=AMOUNT", "report this gas only from that amount on; may be repeated", type=level, action="append"
+    ),
+    "format": {"choices": ("csv", "jsonl"), "help": "of the events; by default as --out ends, or else csv"},
+    "state": path("FILE", "where the monitor saves how far it is; by default beside --out"),
     "storage": value("URL", "the database in which several workers share a search; by default a local file"),
     "study": value("NAME", "the search's name in --storage; by default a digest of the config and the data"),
 }
@@ -116,6 +148,12 @@ COMMANDS = {
         "--model=runs/jan --data=today/17.spc --out=17.html",
         f"*model *data row out overwrite {TODAY} {READING}",
     ),
+    "monitor": Command(
+        "turn a stream of rows into events: a finished log, a growing one, or standard input (--data=-)",
+        "--model=runs/jan --data=log.csv --time=time --follow --out=events.csv",
+        "*model *data follow time interval false-alarms level out format state overwrite report "
+        "blank path-length",
+    ),
     "export": Command(
         "write a model as one ONNX file, which runs without this package",
         "--model=runs/nose --out=nose.onnx",
@@ -139,7 +177,7 @@ COMMANDS = {
     "simulate": Command(
         "make a training table from reference spectra, or from nine built-in sketches",
         "--references=library/ --mode=absorbance --out=simulated.csv",
-        "references metadata mode out overwrite config",
+        "references metadata mode minutes out overwrite config",
     ),
     "search": Command(
         "find the network's sizes and rates by Bayesian search, and train the best",
@@ -158,7 +196,7 @@ COMMANDS = {
     ),
 }
 # Nothing in a config could change their results.
-FIXED = ("evaluate", "predict", "explain", "export", "suggest", "convert")
+FIXED = ("evaluate", "predict", "explain", "monitor", "export", "suggest", "convert")
 OVERRIDES = ("--config.", "--noconfig.")
 SETTINGS = "Any setting of the config can be changed like this: --config.train.epochs=50"
 

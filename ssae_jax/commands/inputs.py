@@ -11,6 +11,7 @@ from ssae_jax.data.background import as_background
 from ssae_jax.data.files import Data, title
 from ssae_jax.data.layouts.blank import Blank
 from ssae_jax.data.layouts.crop import in_range
+from ssae_jax.data.logs import settled
 from ssae_jax.data.read import Options, read
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.tables.columns import find
@@ -68,7 +69,7 @@ def read_training(config: ConfigDict) -> Samples:
     if not config.data.train:
         raise InputError("--data must name the training data")
     options = config_options(config)
-    training = in_range(config, read(config.data.train, options))
+    training = settled(in_range(config, read(config.data.train, options)))
     parts = [training]
     if config.data.background:
         air = read_beside(config.data.background, options, training.layout, options.label)

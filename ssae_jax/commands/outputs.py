@@ -42,16 +42,22 @@ class Output:
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # as in a file
         write_csv(tables, self.path)
         if self.path and self.path.is_file():
-            with suppress(OSError):  # the worst that comes of it is a refusal next time
-                receipt(self.path).parent.mkdir(parents=True, exist_ok=True)
-                receipt(self.path).write_text(self.note(self.path))
+            remember(self.path, self.command)
 
     def is_own(self, path: Path, is_earlier: Callable[[Path], bool]) -> bool:
         """A table does not show all that was typed into it, so what was written is noted in the cache."""
-        return receipt(path).read_text() == self.note(path) if receipt(path).is_file() else is_earlier(path)
+        noted = receipt(path)
+        return noted.read_text() == note(path, self.command) if noted.is_file() else is_earlier(path)
 
-    def note(self, path: Path) -> str:
-        return f"{self.command} {checksum(path)}"
+
+def note(path: Path, command: str) -> str:
+    return f"{command} {checksum(path)}"
+
+
+def remember(path: Path, command: str) -> None:
+    with suppress(OSError):  # the worst that comes of it is a refusal next time
+        receipt(path).parent.mkdir(parents=True, exist_ok=True)
+        receipt(path).write_text(note(path, command))
 
 
 def receipt(path: Path) -> Path:
@@ -66,7 +72,8 @@ def refuse_input(out: Path, args: Namespace, flag: str) -> None:
     named = [Path(path) for path in (args.metadata, args.config, args.model) if path]
     inputs = [*named, *(folder / name for folder in named for name in manifest.listed(folder))]
     for data in filter(None, (args.data, args.background, args.blank, args.references)):
-        inputs += Files.find(data).paths
+        with suppress(InputError):  # a pipe, or a folder that is yet to fill
+            inputs += Files.find(data).paths
     if any(path.is_file() and out.samefile(path) for path in inputs):
         raise InputError(f"{out}: is an input of this command, or part of its model; choose another {flag}")
 

@@ -10,6 +10,7 @@ from ssae_jax.data.layouts.levels import apparent_unit
 from ssae_jax.data.write import to_table
 from ssae_jax.spectra.gases import built_in
 from ssae_jax.spectra.references import load_references
+from ssae_jax.spectra.releases import with_releases
 from ssae_jax.spectra.simulator import Settings, simulate
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,10 @@ def main(args: Namespace) -> None:
         if config.data.references
         else built_in(settings)
     )
-    samples = simulate(library, settings, settings.doses, config.seed)
+    if args.minutes:
+        samples = with_releases(library, settings, args.minutes, config.seed)
+    else:
+        samples = simulate(library, settings, settings.doses, config.seed)
     if apparent_unit(samples.values) == samples.layout.unit:  # then the table needs no column to say so
         samples = replace(samples, layout=replace(samples.layout, unit=""))
     out.write(to_table(samples))

@@ -16,13 +16,18 @@ AIR = re.compile(
 )
 
 
+def means_air(label: str) -> bool:
+    return canonical(label) in ("", "0", "n2") or any(map(AIR.fullmatch, words(label)))
+
+
 def as_clean_air(samples: Samples, classes: Iterable[str]) -> Samples:
     """`samples` with the label `none`. A row that has the label of a gas is refused."""
     gases = {canonical(name) for name in classes} - {"", NONE, UNKNOWN}
     for source, label in dict.fromkeys(zip(samples.source, samples.labels, strict=True)):
         of_folder = label in PurePath(source).parts  # which may as well be named for a day
-        of_air = canonical(label) in ("", "0", "n2") or any(map(AIR.fullmatch, words(label)))
-        if gases.intersection(map(canonical, [label, *label.split("+")])) or not (of_air or of_folder):
+        if gases.intersection(map(canonical, [label, *label.split("+")])) or not (
+            means_air(label) or of_folder
+        ):
             row = samples.row[(samples.source == source) & (samples.labels == label)][0]
             raise InputError(
                 f"{source}: row {row} is given as clean air, and is labelled {label!r}; "

@@ -140,6 +140,12 @@ def has_reader(path: Path) -> bool:
     return path.suffix.lower() in known or bool(path.exists() and formats.instrument(path))
 
 
+def has_text(path: Path) -> bool:
+    """Whether a file is read as a table of text, and not by a format of its own."""
+    known = {*formats.SUFFIXES, bosch.SUFFIX}
+    return not (containers.kind(path) or path.suffix.lower() in known or formats.instrument(path))
+
+
 def spelling(name: str) -> PurePosixPath:
     return PurePosixPath(canonical(name).replace("\\", "/"))
 

@@ -37,6 +37,7 @@ class Notes:
 
     skip_bad_rows: bool = False
     said: set[str] = field(default_factory=set)
+    vetted: bool = False  # a stream's first rows have shown its unit, and later ones may be a fault's
 
     def once(self, topic: str, message: str) -> None:
         if topic not in self.said:

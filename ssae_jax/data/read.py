@@ -67,13 +67,18 @@ class Reading:
     """One pass over the files of `data`."""
 
     def __init__(
-        self, data: Data, options: Options, layout: Layout | None, blank: Blank | None = None
+        self,
+        data: Data,
+        options: Options,
+        layout: Layout | None,
+        blank: Blank | None = None,
+        notes: Notes | None = None,
     ) -> None:
         self.conform = blank.conform if blank else conform
         self.data, self.options, self.layout = title(data), options, layout
         self.files = Files.find(data, options.metadata)
         self.index = Index(options.metadata, self.files) if options.metadata else None
-        self.notes = Notes(options.skip_bad_rows)
+        self.notes = notes or Notes(options.skip_bad_rows)
         self.summary = Summary(self.data, options, strays=list(self.files.strays))
         self.libsvm = libsvm.Reader(self.files.paths, layout, self.notes)
         self.recipe = layout if layout and layout.channels else None

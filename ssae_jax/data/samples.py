@@ -34,6 +34,7 @@ class Layout:
     padding: tuple[int, int] = field(default=(0, 0), compare=False)  # points at each end that were all zero
     channels: tuple[str, ...] = ()  # of the recordings that the features were made from
     moments: int = field(default=0, compare=False)  # the usual number of rows in those recordings
+    lag: int = field(default=0, compare=False)  # rows by which the sensors followed the labels of a log
 
     @property
     def columns(self) -> tuple[str, ...]:

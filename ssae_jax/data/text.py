@@ -12,11 +12,14 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 JUDGED = 1 << 24  # the bytes of a file that its encoding is judged on
 
 
+def encoding_of(start: bytes) -> str | None:
+    start = start.rstrip(b"\0\x1a")  # loggers and DOS programs pad the end of a file
+    return chardet.detect(start, max_bytes=JUDGED, include_encodings=ENCODINGS)["encoding"]
+
+
 def text_lines(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
-        start = file.read(JUDGED).rstrip(b"\0\x1a")  # loggers and DOS programs pad the end of a file
-    encoding = chardet.detect(start, max_bytes=JUDGED, include_encodings=ENCODINGS)["encoding"]
-    del start
+        encoding = encoding_of(file.read(JUDGED))
     if not encoding:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252, nor a format that is known")
     with path.open(encoding=encoding, errors="replace") as file:

@@ -38,18 +38,21 @@ class Conditions(NamedTuple):
         return ("ppm" if self.path_length else "ppm·m") if model.from_references else model.config.data.amount
 
     def predict(self, model: Model, samples: Samples) -> Prediction:
+        factor, found = self.factor(model, samples), predict(model, samples.values)
+        return found._replace(amounts=found.amounts * factor, sigmas=found.sigmas * factor)
+
+    def factor(self, model: Model, samples: Samples | None = None) -> np.ndarray:
         """A path that is twice as long, or a gas that is twice as dense, shows the same at half the ppm."""
+        samples = Samples.of(np.empty((0, 0)), model.layout, "") if samples is None else samples
         if any(self) and not (model.from_references and model.params.gauge):
             raise InputError(
                 "a path length, temperature or pressure corrects the amounts of a gas cell's model from "
                 "references, and this is no such model"
             )
         path, kelvin, atmospheres = (self.values(name, samples) for name in self._fields)
-        factor = np.reshape(
+        return np.reshape(
             1 / ((1 if path is None else path) * quantities.density(kelvin, atmospheres)), (-1, 1)
         )
-        found = predict(model, samples.values)
-        return found._replace(amounts=found.amounts * factor, sigmas=found.sigmas * factor)
 
     def values(self, name: str, samples: Samples) -> np.ndarray | None:
         if not (given := getattr(self, name)):

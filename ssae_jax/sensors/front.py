@@ -8,12 +8,14 @@ from ml_collections import ConfigDict
 from ssae_jax.data.rows import BACKGROUND, Rows
 from ssae_jax.data.samples import Layout
 from ssae_jax.maths import Array, namespace, noise_level, unit_length
+from ssae_jax.model.linear import Linear, logistic, principal_components
 from ssae_jax.sensors.regions import Regions, air_region, class_regions, fit_thresholds
 from ssae_jax.side.front import Evidence, Front, Mixture, Readings, Reason
 
 KNEE = 0.05  # of a feature's median size
 SHRINK = 0.3  # of the mean variance within a class, added to each feature before whitening
 PLAIN = 5.0  # standard deviations of the noise, from which a blank may hold a gas
+ODDS = 5.0  # log odds that multiply the presence by e
 LEAST = 0.1  # whitening never leaves a feature with less spread than this
 
 
@@ -46,6 +48,14 @@ def input_scaling(logs: Rows) -> np.ndarray:
     return scaling / (np.sqrt(np.var(logs.values @ scaling, axis=0).mean()) or 1)
 
 
+def against_air(logs: Rows) -> Linear:
+    """Sensors that are still recovering stretch the region of clean air over the gases. This parts them."""
+    axes, kinds = principal_components(logs.values), np.unique(logs.labels)  # clean air comes first
+    targets = (logs.labels[:, None] == kinds) * logs.weights[:, None]
+    slopes, intercepts = logistic(axes(logs.values), targets, np.ones((len(targets), 1)))[0].after(axes)
+    return Linear(slopes[:, 1:] - slopes[:, :1], intercepts[1:] - intercepts[0])
+
+
 class Sensors(Front):
     columns: np.ndarray  # (live,): those that are read at all
     knee: np.ndarray  # (live,)
@@ -54,6 +64,7 @@ class Sensors(Front):
     faintest: np.ndarray  # (classes,): the lowest `level` in training
     classes: Regions
     air: Regions | None  # where training had background rows
+    boundary: Linear | None  # each class's log odds against clean air, where some lie within its region
     silent: float = 0.25  # of `faintest`: below it, there is no response to name
 
     @classmethod
@@ -68,19 +79,20 @@ class Sensors(Front):
         live |= not live.any()
         logs = rows._replace(values=np.arcsinh(rows.values / knee)[:, live])
         classes = fit_thresholds(class_regions, logs.take(gas), config.answers.false_unknowns, config.seed)
-        air = None
+        air = boundary = None
         if blank.any():
             blanks = logs.take(blank)._replace(labels=np.zeros(blank.sum(), int))
             air = fit_thresholds(air_region, blanks, config.answers.false_alarms, config.seed)
+            if np.mean(air.novelty(logs.values[gas]) <= 1) > config.answers.false_unknowns:
+                boundary = against_air(logs.take(gas | blank))
         levels = level(logs.values)
         faintest = np.array(
             [np.quantile(levels[rows.labels == k], 0.02) for k in np.unique(rows.labels[gas])]
         )
         scaling = np.zeros((live.sum(), len(live)))
         scaling[:, live] = input_scaling(logs.take(gas))
-        return cls(
-            np.flatnonzero(live), knee[live], logs.values[gas].mean(axis=0), scaling, faintest, classes, air
-        )
+        mean = logs.values[gas].mean(axis=0)
+        return cls(np.flatnonzero(live), knee[live], mean, scaling, faintest, classes, air, boundary)
 
     @classmethod
     def gas_in_blanks(cls, config: ConfigDict, layout: Layout, gas: Rows, blanks: np.ndarray) -> np.ndarray:
@@ -98,6 +110,15 @@ class Sensors(Front):
         """asinh(x / knee): linear near zero, and log(2 x / knee) far from it. (rows, all) → (rows, live)."""
         return namespace(values).arcsinh(values[:, self.columns] / self.knee)
 
+    def presence(self, logs: Array) -> Array:
+        """Above 1, a row lies outside the region of clean air, or is likelier to hold some gas."""
+        if self.air is None:
+            return None
+        xp, outside = namespace(logs), self.air.novelty(logs)[:, 0]
+        if self.boundary is None:
+            return outside
+        return xp.maximum(outside, xp.exp(self.boundary(logs).max(axis=1).clip(max=ODDS) / ODDS))
+
     def inspect(self, values: Array) -> Evidence:
         xp, logs = namespace(values), self.logs(values)
         silence = self.silent * self.faintest / xp.maximum(level(logs), 1e-9)[:, None]
@@ -105,7 +126,7 @@ class Sensors(Front):
         return Evidence(
             ((logs - self.mean) @ self.scaling).astype(np.float32),
             xp.maximum(xp.maximum(parting, overall), silence),
-            self.air.novelty(logs)[:, 0] if self.air else None,
+            self.presence(logs),
             causes=xp.select(
                 [silence > 1, parting > 1], [Reason.UNUSABLE, Reason.UNEXPLAINED], Reason.DRIFTED
             ),

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ssae_jax.data.rows import BACKGROUND, Rows
+from ssae_jax.sensors.follower import Baseline
 from ssae_jax.sensors.front import Sensors, knees
 from ssae_jax.sensors.health import dead_features, wiring
 from ssae_jax.side.instrument import DUE, FEWEST, Instrument
@@ -17,6 +18,9 @@ class SensorArray(Instrument):
     def knee(self) -> np.ndarray:
         return knees(self.buffer)
 
+    def follower(self, air: np.ndarray) -> Baseline | None:
+        return Baseline.of(self.front, air, self.layout.lag) if isinstance(self.front, Sensors) else None
+
     def has_drifted(self, values: np.ndarray, unknown: np.ndarray) -> bool:
         """Clean air does not count."""
         front = self.front
@@ -24,7 +28,7 @@ class SensorArray(Instrument):
             front = Sensors.fit(self.config, self.layout, self.buffer)
         logs = front.logs(values)
         if front.air:
-            logs = logs[front.air.novelty(logs)[:, 0] > 1]
+            logs = logs[front.presence(logs) > 1]
         if len(logs) < max(FEWEST, len(values) / 10):
             return False
         ratios = np.sqrt(np.prod(front.classes.distances(logs) / front.classes.usual, axis=2))

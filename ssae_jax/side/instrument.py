@@ -13,6 +13,7 @@ from ssae_jax.data.layouts.quality import Saturation
 from ssae_jax.data.rows import Rows
 from ssae_jax.data.samples import Layout
 from ssae_jax.errors import InputError
+from ssae_jax.side.follower import Follower
 from ssae_jax.side.front import Front
 
 FEWEST = 5  # rows, to judge drift by
@@ -76,6 +77,10 @@ class Instrument(ABC):
     def paired(self, first: np.ndarray, second: np.ndarray) -> Transfer:
         """From some samples as this instrument measured them, and as another did."""
         raise InputError("pairs standardise spectra; for a sensor array, give the samples' classes as labels")
+
+    @abstractmethod
+    def follower(self, air: np.ndarray) -> Follower | None:
+        """For a stream that starts from this clean `air`; None if the front end has no test for it."""
 
     @abstractmethod
     def has_drifted(self, values: np.ndarray, unknown: np.ndarray) -> bool:

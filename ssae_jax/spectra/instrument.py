@@ -11,6 +11,7 @@ from ssae_jax.data.samples import Layout
 from ssae_jax.maths import class_means, unexplained
 from ssae_jax.side.instrument import DUE, FEWEST, Instrument, Response, Transfer
 from ssae_jax.spectra.alignment import derivatives, response, whitened
+from ssae_jax.spectra.follower import Spectral
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.pairs import paired
 from ssae_jax.spectra.preparation import Preparation
@@ -26,6 +27,9 @@ class Spectrometer(Instrument):
     def saturation(layout: Layout, values: np.ndarray) -> Saturation:
         """An array of spectra may have come without its wavenumbers, and so without a unit."""
         return Instrument.saturation(layout, values) or Saturation.of(apparent_unit(values))
+
+    def follower(self, air: np.ndarray) -> Spectral | None:
+        return Spectral.of(self.front, air) if isinstance(self.front, Spectra) else None
 
     def has_drifted(self, values: np.ndarray, unknown: np.ndarray) -> bool:
         return bool(unknown.mean() > UNKNOWNS or self.residual_ratio(values) > DUE)

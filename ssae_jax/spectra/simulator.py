@@ -22,6 +22,8 @@ WIDTH = 2.3548  # a Gaussian's full width at half height, in standard deviations
 MARGIN = 20.0  # cm⁻¹ beyond the range, from which the line shape and the axis error draw
 BAND = 40.0  # cm⁻¹ over which laboratories agree on a band's strength
 AIR_CONTRAST = -5.0  # K; the air on the path is a little colder than the background
+HUMIDITY = 0.3  # how much the air's water and CO₂ vary, as a share of the usual
+TILTS = (4e-3, 2e-3, 1e-3, 5e-4)  # and the baseline, in Legendre's terms
 UNITS = {"standoff": "kelvin", "absorbance": "absorbance"}  # by mode
 LARGEST = 200_000_000  # values in one table
 
@@ -182,12 +184,12 @@ def record(
     """One run's rows, (rows, points), of a gas with this absorbance."""
     grid, axis, standoff = settings.grid, settings.axis, settings.mode == "standoff"
     # A cell's spectrum is divided by an earlier blank, so its air can be more or less than none.
-    amounts = rng.uniform(0.5, 1.5, len(air)) if standoff else rng.normal(0, 0.3, len(air))
+    amounts = rng.uniform(0.5, 1.5, len(air)) if standoff else rng.normal(0, HUMIDITY, len(air))
     source = planck(axis, settings.temperature) if standoff else np.ones(len(axis))
     light = radiance(gas, amounts @ np.array(air), contrast, settings)
     light = line_shape(light, settings, widening(settings, rng))
     light = np.interp(axis * (1 + rng.normal(0, 5e-5)), grid, light)
-    light *= 1 + legval(np.linspace(-1, 1, len(axis)), rng.normal(0, (4e-3, 2e-3, 1e-3, 5e-4)))
+    light *= 1 + legval(np.linspace(-1, 1, len(axis)), rng.normal(0, TILTS))
 
     count = 4 * settings.rows + settings.frames - 1
     frames = np.maximum(light + source * rng.normal(0, settings.noise, (count, len(axis))), 1e-6 * source)

@@ -17,7 +17,7 @@ __all__ = ["conform", "resample", "select"]
 
 def conform(samples: Samples, layout: Layout, notes: Notes | None = None) -> Samples:
     """`samples` in `layout`. With the same `notes`, a warning is given once."""
-    source, found = samples.source[0], samples.layout
+    source, found, notes = samples.source[0], samples.layout, notes or Notes()
     if bool(found.axis) != bool(layout.axis):
         kinds = f"{len(layout.names)} named features ({listed(layout.names, 4)})", "spectra"
         if layout.axis:
@@ -26,12 +26,16 @@ def conform(samples: Samples, layout: Layout, notes: Notes | None = None) -> Sam
     if layout.names:
         return replace(select(samples, layout.names, "features"), layout=layout)
     if found.axis == layout.axis:
-        return replace(samples, values=in_unit(samples, layout), layout=layout)
-    axis, new_axis, notes = np.array(found.axis), np.array(layout.axis), notes or Notes()
+        return replace(samples, values=in_unit(samples, layout, notes.vetted), layout=layout)
+    axis, new_axis = np.array(found.axis), np.array(layout.axis)
     if any(layout.padding) and (axis[0] > new_axis[0] or axis[-1] < new_axis[-1]):
         measured = layout.axis[layout.padding[0] : len(new_axis) - layout.padding[1]]
         inner = conform(samples, replace(layout, axis=measured, padding=(0, 0), profile=()), notes)
         return replace(samples, values=np.pad(inner.values, ((0, 0), layout.padding)), layout=layout)
+    if notes.vetted:
+        return replace(
+            samples, values=resample(in_unit(samples, layout, True), axis, new_axis), layout=layout
+        )
     check_coverage(source, axis, new_axis)
     values = in_unit(samples, layout)
     if "bands" not in notes.said and (

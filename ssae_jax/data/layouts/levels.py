@@ -11,8 +11,8 @@ from ssae_jax.data.samples import Layout, Samples
 POINTS = 32  # of a profile
 
 
-def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
-    """The values of `samples`, on their own axis, in the unit of `layout`."""
+def in_unit(samples: Samples, layout: Layout, vetted: bool = False) -> np.ndarray:
+    """The values of `samples`, on their own axis, in the unit of `layout`. `vetted` ones are not refused."""
     stated, wanted = samples.layout.unit, layout.unit or layout.looks
     axis = np.array(samples.layout.axis)
     inside = (axis >= layout.axis[0]) & (axis <= layout.axis[-1])
@@ -24,8 +24,10 @@ def in_unit(samples: Samples, layout: Layout) -> np.ndarray:
             return as_temperatures(samples)
         stated = "other" if wanted else ""  # a model may have been trained on radiances as they are
     convertible = stated != wanted and {stated, wanted} <= units.CONVERTIBLE
-    if convertible and could_be(samples.values, stated):
+    if convertible and (vetted or could_be(samples.values, stated)):
         return units.convert(samples.values, stated, wanted)
+    if vetted:
+        return samples.values
     if cause := f"says {stated}" if convertible else objection(some, axis[inside], stated, layout):
         if wanted in units.CONVERTIBLE and not stated:
             cause += f"; convert it, or state its unit in the header or in a column {units.VALUE_COLUMN}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, filterfalse, islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,15 @@ class Table:
     header: list[str]  # as the file has it; empty where it has none
     names: list[str]
     choice: Choice
+
+    @classmethod
+    def of(cls, head: shape.Head, options: Options, layout: Layout | None, notes: Notes) -> tuple[Self, int]:
+        """The table, and the place of its first row of data in `head`."""
+        header, start = shape.header_and_start(head, options)
+        names = [name or f"unnamed {at + 1}" for at, name in enumerate(header)]
+        names = names or [f"f{at + 1}" for at in range(head.width)]
+        choice = choose(head, start, names, bool(header), options, layout, notes)
+        return cls(head, header, columns.unique(names), choice), start
 
     def samples(self, rows: list[tuple[int, Row]], notes: Notes) -> Samples:
         """The sound ones among these numbered rows."""
@@ -133,6 +143,13 @@ class Table:
         is_short = len(row.cells) < len(self.names) and is_remark(row)
         return is_short or not np.isfinite(list(map(cells.any_number, row.cells))).any()
 
+    def is_aside(self, row: Row) -> bool:
+        """A comment, or the header again."""
+        repeats = bool(self.header) and cells.text(row.cells[0]) == self.header[0]
+        return self.is_comment(row) or (
+            repeats and list(map(cells.text, row.cells)) == self.header[: len(row.cells)]
+        )
+
     def moments(self, rows: Iterator[Row], notes: Notes) -> Iterator[Row]:
         """A recording's rows, less messages, rows with only a time, and torn ends.
 
@@ -159,12 +176,7 @@ class Table:
         """The rows numbered from 1, less comments, repeats of the header and a last row that is no sample."""
         last: deque[Row] = deque(maxlen=20)
         number, firsts = 0, set()
-        for row in rows:
-            repeats = self.header and cells.text(row.cells[0]) == self.header[0]
-            if self.is_comment(row) or (
-                repeats and list(map(cells.text, row.cells)) == self.header[: len(row.cells)]
-            ):
-                continue
+        for row in filterfalse(self.is_aside, rows):
             if last:
                 yield number, last[-1]
                 firsts |= {last[-1].cells[0]} if SUMMARY.fullmatch(str(last[-1].cells[0])) else set()
@@ -186,14 +198,11 @@ def from_rows(
     head: shape.Head, rest: Iterator[Row], options: Options, layout: Layout | None, notes: Notes
 ) -> Iterator[Samples]:
     """A table with one row a sample, a chunk at a time."""
-    header, start = shape.header_and_start(head, options)
-    names = [name or f"unnamed {at + 1}" for at, name in enumerate(header)]
-    names = names or [f"f{at + 1}" for at in range(head.width)]
-    choice = choose(head, start, names, bool(header), options, layout, notes)
-    table = Table(head, header, columns.unique(names), choice)
+    table, start = Table.of(head, options, layout, notes)
+    choice = table.choice
     body = chain(head.rows[start:], rest)
     rows = table.data_rows(table.moments(body, notes) if choice.recording else body, notes)
-    chunks = iter(lambda: list(islice(rows, CHUNK // len(names) + 1)), [])
+    chunks = iter(lambda: list(islice(rows, CHUNK // len(table.names) + 1)), [])
     parts = filter(len, (table.samples(chunk, notes) for chunk in chunks))
     if choice.layout.axis:
         yield from (piece for part in parts for run in by_unit(part) for piece in padding.trimmed(run, notes))

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -30,6 +31,33 @@ def separator(head: list[str]) -> str:
     return (dialect and dialect.delimiter) or next((mark for mark in "\t;," if mark in sample[-1]), " ")
 
 
+def dialect(head: list[str]) -> tuple[str, Callable[[str], str]]:
+    """The separator, and what a line needs before it is split there."""
+    stamped = serial_log.is_stamped(head)
+    mark = separator(list(map(serial_log.unstamped, head)) if stamped else head)
+    if mark == " ":  # which makes columns of a clock and its arrow
+        return mark, lambda line: line.replace("\t", " ").strip() + "\n"
+    return mark, serial_log.unstamped if stamped else str
+
+
+def splitter(head: list[str]) -> tuple[Callable[[str], list[str]], list[str]]:
+    """From one line to its cells, in a stream that began so; and the names, if its lines carry their own."""
+    if serial_log.is_named(head[-1]) and (len(head) == 1 or serial_log.is_named(head[-2])):
+        names = max([list(serial_log.fields(line)) for line in head[-3:]], key=len)
+        return lambda line: [serial_log.fields(line).get(name, "") for name in names], names
+    mark, tidy = dialect([f"{line}\n" for line in head])
+
+    def split(line: str) -> list[str]:
+        line = tidy(line).rstrip("\n")
+        if mark != " " and '"' not in line:
+            return line.split(mark)
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+        return [line]
+
+    return split, []
+
+
 def text_rows(path: Path) -> Iterator[Row]:
     stream = text_lines(path)
     head = list(islice(stream, 8))
@@ -41,13 +69,8 @@ def text_rows(path: Path) -> Iterator[Row]:
     if serial_log.has_pairs(head):
         yield from serial_log.pair_rows(path, stream)
         return
-    stamped = serial_log.is_stamped(head)
-    mark = separator(list(map(serial_log.unstamped, head)) if stamped else head)
-    if mark == " ":  # which makes columns of a clock and its arrow
-        stream = (line.replace("\t", " ").strip() + "\n" for line in stream)
-    elif stamped:
-        stream = map(serial_log.unstamped, stream)
-    reader = csv.reader(stream, delimiter=mark, skipinitialspace=True)
+    mark, tidy = dialect(head)
+    reader = csv.reader(map(tidy, stream), delimiter=mark, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:

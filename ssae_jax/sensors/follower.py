@@ -1,0 +1,62 @@
+"""Follows the baseline of a sensor array's log, and looks ahead to where its slow sensors are going."""
+
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+import numpy as np
+
+from ssae_jax.maths import Array
+from ssae_jax.sensors.front import Sensors
+from ssae_jax.side.follower import Follower, Sighting
+
+MEMORY = 150  # rows of clean air, over which the baseline is followed
+GAINS = 0.1  # how far a sensor's log gain is expected to drift
+AHEAD = 0.2  # of the lag: a row's slope is carried on for so many rows
+
+
+class State(NamedTuple):
+    baseline: Array  # (live,): less the model's clean air, on the logarithmic scale
+    recent: Array  # (live,): a moving average of the last two rows or so; NaN at the start
+
+
+class Baseline(Follower):
+    front: Sensors
+    lag: float  # rows that the sensors take to follow a change of gas
+    air: np.ndarray  # (live,), on the logarithmic scale
+    drift: np.ndarray  # (live, live): takes a change of the baseline to the part that is a change of gains
+
+    @classmethod
+    def of(cls, front: Sensors, air: np.ndarray, lag: float) -> Self:
+        """`air` are the model's rows of clean air.
+
+        They vary too, as while the sensors recover. With that covariance Σ, and gains that drift by σ,
+        the drift in a change δ is σ² (Σ + σ² I)⁻¹ δ.
+        """
+        logs = front.logs(air)
+        centred = logs - logs.mean(axis=0)
+        drift = GAINS**2 * np.linalg.inv(centred.T @ centred / len(logs) + GAINS**2 * np.eye(logs.shape[1]))
+        return cls(np.isin(np.arange(air.shape[1]), front.columns), front, lag, logs.mean(axis=0), drift)
+
+    def init(self) -> State:
+        return State(jnp.zeros(len(self.air)), jnp.full(len(self.air), jnp.nan, float))
+
+    def row(self, logs: Array) -> Array:
+        return jnp.zeros(len(self.channels)).at[self.front.columns].set(jnp.sinh(logs) * self.front.knee)
+
+    def update(
+        self, state: State, row: Array, risk: Array, clean: Array, drifted: Array
+    ) -> tuple[State, Sighting]:
+        logs = self.front.logs(row[None])[0]
+        recent = jnp.where(jnp.isnan(state.recent), logs, (state.recent + logs) / 2)
+        ahead = logs + AHEAD * self.lag * (logs - recent)
+        baseline = state.baseline + clean * jnp.clip(logs - self.air - state.baseline, -1, 1) / MEMORY
+        return State(baseline, recent), Sighting(self.row(ahead - baseline @ self.drift), due=True)
+
+    def background(self, state: State) -> Array:
+        return self.row(self.air + state.baseline)
+
+    def released(self, state: State) -> State:
+        return state._replace(baseline=0 * state.baseline)
+
+    def skipped(self, state: State, rows: Array) -> State:
+        return state._replace(recent=jnp.where(rows > 1, jnp.nan, state.recent))
