@@ -1,12 +1,15 @@
 """The figures of docs/monitor-results.md:  python experiments/monitor.py DATA [PART ...]
 
-DATA is the folder of data sets. The parts are spectra, alarms, sensors, weather and speed.
+DATA is the folder of data sets. The parts are spectra, alarms, sky, sensors, weather and speed.
 """
 
 import logging
+import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -20,6 +23,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ssae_jax import config as configs
+from ssae_jax.data.read import Options, read
+from ssae_jax.data.streams import table as tables
+from ssae_jax.data.streams.chunk import Wanted
+from ssae_jax.data.streams.lines import batches, piped
+from ssae_jax.data.streams.source import ahead
 from ssae_jax.monitor import Watch
 from ssae_jax.pipeline.folder.store import load
 from ssae_jax.pipeline.model import Model
@@ -219,7 +227,92 @@ def sensors(split: int = 6250, end: int = 12500, seeds: int = 3) -> None:
     print(pd.DataFrame(results).T.to_string())
 
 
+def sky() -> None:
+    """Measured sky radiance with no known release. The first third is the model's clean air."""
+    table = pd.read_csv(DATA / "logs" / "aeri-sky-kelvin.csv")
+    table[:20].to_csv(WORK / "sky.csv", index=False)
+    model = trained(
+        "sky", "--config=ftir", f"--references={DATA / 'gas-references'}", f"--background={WORK / 'sky.csv'}"
+    )
+    values = read(DATA / "logs" / "aeri-sky-kelvin.csv", Options(), model.layout).values[20:]
+    print(watched(model, values, 18)[["label", "start_row", "end_row", "reason"]])
+    print("row by row:", pd.Series(predict(model, values).label).value_counts().to_dict())
+
+
+def weather() -> None:
+    """Arrays that logged their humidity and temperature: trained on the first batch, scored on the others."""
+    results = {}
+    for folder in sorted((DATA / "arrays").iterdir()):
+        first, *later = sorted(folder.glob("*.csv"), key=lambda path: int(path.stem))
+        if not (ambient := ",".join(sorted({"rh", "temp"} & set(pd.read_csv(first, nrows=0))))):
+            continue
+        for use in ("ignore", "keep"):
+            flags = f"--data={first}", "--label=gas", "--group=run", f"--{use}={ambient}"
+            model, shares = trained(f"{folder.name}-{use}", "--config=enose", *flags), []
+            for batch in (read(path, Options(label="gas"), model.layout) for path in later):
+                label = predict(model, batch.values).label
+                shares.append(
+                    [np.mean(label == batch.labels), np.mean((label != batch.labels) & (label != "unknown"))]
+                )
+            results[folder.name, use] = 100 * np.mean(shares, axis=0)
+    print(pd.DataFrame(results, index=["right", "wrong"]).T.round(1))
+
+
+def speed() -> None:
+    """The chamber's hour: from Python, replayed by the command, and fed to that a line at a time."""
+    model, values, _ = chamber()
+    watch, began = Watch(model), time.perf_counter()
+    watch.feed(np.tile(values, (10, 1)))
+    print(f"Python: {10 * len(values) / (time.perf_counter() - began):,.0f} spectra a second")
+
+    header = "time," + ",".join(model.layout.columns) + "\n"
+    lines = [",".join(f"{value:.3f}" for value in row) + "\n" for row in values]
+    command = [
+        *SSAE,
+        "monitor",
+        f"--model={WORK / 'chamber'}",
+        "--data=-",
+        f"--out={WORK / 'events.csv'}",
+        "--overwrite",
+    ]
+    taken = {}
+    for rows in (10, 10, 1_000_000):  # the first fills the cache of compiled programs
+        log = WORK / "log.csv"
+        with log.open("w") as file:
+            file.writelines([header])
+            file.writelines(f"{row / 2},{lines[row % len(lines)]}" for row in range(rows))
+        began, peaks = time.perf_counter(), []
+        process = subprocess.Popen([*command[:-3], f"--data={log}", *command[-2:]], stderr=subprocess.DEVNULL)
+        while process.poll() is None:
+            peaks += re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+            time.sleep(0.1)
+        taken[rows] = time.perf_counter() - began
+    log.unlink()
+    megabytes = [int(peaks[int(share * len(peaks))]) // 1024 for share in (0.25, 0.5, 0.95)]
+    print(
+        f"replay: {taken[10]:.1f} s to start, then {rows / (taken[rows] - taken[10]):,.0f} spectra a second"
+    )
+    print(f"memory after a quarter, half and nearly all of {rows:,} rows: {megabytes} MB")
+
+    source, sink = os.pipe()
+    stream = ahead(tables.chunks(log, batches(log, piped(source)), Wanted(model.layout), False), 1)
+    watch, waits = Watch(model), []
+    os.write(sink, header.encode())
+    for row, line in enumerate(lines):
+        time.sleep(0.002)
+        began = time.perf_counter()
+        os.write(sink, f"{row / 2},{line}".encode())
+        chunk = next(filter(None, stream))
+        watch.feed(chunk.values, chunk.seconds, chunk.times)
+        waits.append(1000 * (time.perf_counter() - began))
+    print(
+        "live, ms from a line's arrival to its verdict: median {:.2f}, 99% {:.2f}".format(
+            *np.percentile(waits, [50, 99])
+        )
+    )
+
+
 if __name__ == "__main__":
     logging.disable()
-    for part in sys.argv[2:] or ("spectra", "alarms", "sensors", "weather", "speed"):
+    for part in sys.argv[2:] or ("spectra", "alarms", "sky", "sensors", "weather", "speed"):
         globals()[part]()

@@ -20,10 +20,17 @@ from ssae_jax.pipeline.model import Model
 from ssae_jax.side.follower import Follower, Sighting, where_all
 from ssae_jax.side.front import Reason
 
-FAULTS = ("unreadable", "unusable", "stuck", "gap", "clock", "drifted")
+FAULTS = {
+    "unreadable": 3,
+    "unusable": 3,
+    "noisy": 8,
+    "stuck": 1,
+    "gap": 1,
+    "clock": 1,
+    "drifted": 1,
+}  # rows in a run
 FALSE_ALARMS = 0.2  # an hour
 REVIEW = 64  # rows, after which the model judges the background again
-LARGEST = 1e30  # no reading is larger
 
 
 class Monitor(struct.PyTreeNode):
@@ -79,7 +86,7 @@ class Monitor(struct.PyTreeNode):
         return cls(
             model.params,
             follower,
-            health.Health.of(air, follower.channels, interval),
+            health.Health.of(model.layout, air, model.params.saturation, follower.channels, interval),
             own,
             false_alarms,
             gases,
@@ -99,16 +106,34 @@ def levels_of(model: Model, gases: tuple[str, ...], levels: Mapping[str, float])
     return own
 
 
+class Review(NamedTuple):
+    """What comes slowly, or was there from the start, ends up in the background. So that is judged too."""
+
+    rows: Array  # that the follower has seen
+    drifted: Array  # the background is neither clean air nor a known gas
+    proven: Array  # it has passed for clean air at some time
+
+    @property
+    def due(self) -> Array:
+        """After 2, 4, 8 … rows, and then regularly."""
+        doubled = (self.rows > 1) & (self.rows & (self.rows - 1) == 0)
+        return jnp.where(self.rows < REVIEW, doubled, self.rows % REVIEW == 0)
+
+    def after(self, answer: names.Answer) -> Self:
+        drifted = ~answer.known & (~answer.clean | self.drifted & (answer.presence > 0.7))
+        return self._replace(
+            drifted=drifted, proven=self.proven | answer.clean & ~drifted & (self.rows >= REVIEW)
+        )
+
+
 class State(NamedTuple):
     row: Array  # how many have come
     follower: Any
     health: health.State
     names: names.State
+    review: Review
     runs: Array  # (faults,): for how many rows each has shown its signs
-    faults: Array  # (faults,)
-    reviewed: Array  # rows that the follower has seen
     clean: Array  # the last row that was judged held nothing
-    proven: Array  # the background has passed for clean air at some time
 
 
 class Verdict(NamedTuple):
@@ -122,14 +147,14 @@ class Verdict(NamedTuple):
     candidates: Array  # (gases,): what that may be
     amounts: Array  # (gases,)
     channel: Array  # the first column that is stuck alone, or −1
-    proven: Array  # as in `State`
+    proven: Array  # as in `Review`
     strength: Array  # above 1, something stands out from the background
 
 
 def init(monitor: Monitor) -> State:
-    zero, runs = jnp.zeros((), int), jnp.zeros(len(FAULTS), int)
+    zero = jnp.zeros((), int)
     parts = monitor.follower.init(), monitor.health.init(), monitor.names.init()
-    return State(zero, *parts, runs, runs > 0, zero, zero > 0, zero > 0)
+    return State(zero, *parts, Review(zero, zero > 0, zero > 0), jnp.zeros(len(FAULTS), int), zero > 0)
 
 
 def update(monitor: Monitor, state: State, row: Array, seconds: Array = np.nan) -> tuple[State, Verdict]:
@@ -138,69 +163,57 @@ def update(monitor: Monitor, state: State, row: Array, seconds: Array = np.nan) 
     A row with a NaN is a bad one. While rows are bad, all that stands is left as it is.
     """
     monitor, row = jax.tree.map(jnp.asarray, monitor), jnp.asarray(row, float)
-    params, follower, number = monitor.params, monitor.follower, state.row + 1
-    if row.shape != (params.columns,):
-        raise InputError(f"the model takes rows of {params.columns} values, and got the shape {row.shape}")
-    readable = (abs(row) < LARGEST).all()
-    well, signs = monitor.health.update(state.health, jnp.where(readable, row, jnp.nan), seconds)
-    saturated = readable & (params.saturation is not None and params.saturation(row[None])[0])
-    sound = readable & ~saturated & ~signs.stuck[-1] & (follower.channels.any() | ~signs.repeated)
-    risk, drifted = monitor.health.risk(well, monitor.false_alarms), state.faults[-1]
-
+    if row.shape != (monitor.params.columns,):
+        raise InputError(
+            f"the model takes rows of {monitor.params.columns} values, and got the shape {row.shape}"
+        )
+    follower, number, clean = monitor.follower, state.row + 1, state.clean & ~state.names.held.any()
+    well, signs = monitor.health.update(state.health, row, seconds)
+    risk = jnp.clip(monitor.false_alarms * well.step / 3600, 1e-12, 0.01)  # of a false alarm at this row
     with jax.default_matmul_precision("highest"):
-        before = follower.skipped(state.follower, signs.missed + ~sound)
-        clean = state.clean & ~state.names.held.any()
-        after, sighting = follower.update(before, row, risk, clean, drifted)
-    sighting, reviewed = jax.tree.map(jnp.asarray, sighting), state.reviewed + sound
+        before = follower.skipped(state.follower, signs.missed + ~signs.sound)
+        after, sighting = follower.update(before, row, risk, clean, state.review.drifted)
+        sighting = jax.tree.map(jnp.asarray, sighting)
 
-    # What comes slowly, or was there from the start, ends up in the background. So that is judged too.
-    in_turn = jnp.where(
-        reviewed < REVIEW, (reviewed & (reviewed - 1) == 0) & (reviewed > 1), reviewed % REVIEW == 0
+    review = state.review._replace(rows=state.review.rows + signs.sound)
+    reviews = signs.sound & review.due & (sighting.absent | clean & ~sighting.present)
+    judges = signs.sound & sighting.due & ~reviews
+    answer = judged(
+        monitor, jnp.where(reviews, follower.background(after), sighting.probe), sighting, reviews | judges
     )
-    review = sound & in_turn & (sighting.absent | clean & sighting.due)
-    probe = jnp.where(review, follower.background(after), sighting.probe)
-    answer = judged(monitor, probe, sighting, review | sound & sighting.due)
-    gas = review & (answer.named | answer.possible).any()
-    drifted = jnp.where(review, ~gas & (~answer.clean | drifted & (answer.presence > 0.7)), drifted)
-    after = where_all(gas, follower.released(after), after)
+    review = where_all(reviews, review.after(answer), review)
+    after = where_all(reviews & answer.known, follower.released(after), after)
 
-    judges = sound & sighting.due & ~review
-    silent = jnp.where(judges, answer.reason == Reason.UNUSABLE, (state.runs[1] > 0) & review)
+    mute = judges & (answer.reason == Reason.UNUSABLE)
     named = monitor.names.update(state.names, sighting._replace(due=judges), answer, risk, number)
-    named = where_all(sound & ~silent, named, state.names)
+    named = where_all(signs.sound & ~mute, named, state.names)
 
-    unusable = saturated | silent
-    signals = jnp.array([~readable, unusable, signs.stuck.any(), signs.missed > 0, signs.backwards, drifted])
-    runs = signals * (state.runs + 1)
-    faults = (runs >= jnp.array([health.FEW, health.FEW, 1, 1, 1, 1])).at[2].min(~unusable | state.faults[2])
-    state = State(
-        number,
-        where_all(sound, after, before),
-        well,
-        named,
-        runs,
-        faults,
-        reviewed,
-        jnp.where(judges, answer.clean, state.clean),
-        state.proven | review & ~gas & ~drifted & (reviewed >= REVIEW),
-    )
-    repeats = jnp.where(signs.stuck, well.runs, 0).max().astype(int)
-    return state, Verdict(
-        on=jnp.append(named.shown, faults),
-        since=jnp.append(named.since, number + 1 - runs.at[2].max(repeats).clip(1)),
+    noisy = jnp.where(signs.sound, sighting.noisy, state.runs[list(FAULTS).index("noisy")] > 0)
+    shown = [
+        signs.unreadable,
+        signs.unusable | mute,
+        noisy,
+        signs.stuck,
+        signs.missed > 0,
+        signs.backwards,
+        review.drifted,
+    ]
+    runs = jnp.maximum((jnp.array(shown) > 0) * (state.runs + 1), jnp.array(shown))
+    strength = jnp.where(jnp.isnan(sighting.strength) & judges, answer.presence, sighting.strength)
+    verdict = Verdict(
+        on=jnp.append(named.shown, runs >= np.array(list(FAULTS.values()))),
+        since=jnp.append(named.since, number + 1 - runs.clip(1)),
         until=jnp.append(named.until, number - (runs == 0)),
         tentative=named.tentative,
         reason=named.reason,
         candidates=named.possible,
         amounts=named.amounts,
-        channel=jnp.where(signs.stuck[-1] | ~signs.stuck.any(), -1, signs.stuck.argmax()),
-        proven=state.proven,
-        strength=jnp.where(
-            sound & ~(review & sighting.due),
-            jnp.where(jnp.isnan(sighting.strength), answer.presence, sighting.strength),
-            jnp.nan,
-        ),
+        channel=signs.channel,
+        proven=review.proven,
+        strength=jnp.where(signs.sound, strength, jnp.nan),
     )
+    clean = jnp.where(judges, answer.clean, state.clean)
+    return State(number, where_all(signs.sound, after, before), well, named, review, runs, clean), verdict
 
 
 def judged(monitor: Monitor, probe: Array, sighting: Sighting, due: Array) -> names.Answer:

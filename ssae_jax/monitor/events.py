@@ -103,7 +103,9 @@ class Ledger:
 
         together = [flag for flag in new if flag <= unknown and verdict.tentative]
         for flags in filter(None, [together, *([flag] for flag in new if flag not in together)]):
-            if flags == [unknown + 1 + FAULTS.index("gap")] and any(own.reason == SILENT for own in before):
+            if flags == [unknown + 1 + list(FAULTS).index("gap")] and any(
+                own.reason == SILENT for own in before
+            ):
                 continue  # the silence has told of it
             event = self.raised(int(verdict.since[flags].min()), source)
             event.flags, event.tentative = flags, flags is together
@@ -124,8 +126,9 @@ class Ledger:
             if len(self.gases) in flags:
                 event.reason = REASONS[verdict.reason]
                 event.candidates = "|".join(np.array(self.gases, object)[verdict.candidates])
-        elif (fault := FAULTS[flags[0] - len(names)]) == "drifted" and not verdict.proven:
+        elif (fault := list(FAULTS)[flags[0] - len(names)]) == "drifted" and not verdict.proven:
             event.label, event.reason = UNKNOWN, "unexplained"  # there from the start, so it has not drifted
+            event.rows["start"], event.times["start"] = 1, self.times.get(1, "")
         else:
             event.label, event.reason = FAULT, fault
             event.candidates = (

@@ -30,6 +30,11 @@ class Answer(NamedTuple):
     possible: Array  # (gases,): in some class that it may be
     amounts: Array  # (gases,)
 
+    @property
+    def known(self) -> Array:
+        """Whether some gas of the model's is named, or may be there."""
+        return (self.named | self.possible).any()
+
     def withheld(self) -> Self:
         """The same, with its names as mere candidates."""
         reason = jnp.where(self.clean | (self.reason == Reason.UNUSABLE), self.reason, Reason.AMBIGUOUS)
@@ -69,7 +74,9 @@ class Names(struct.PyTreeNode):
     def answer(self, scores: Scores, gain: Array) -> Answer:
         """A gas that is in every class which the row may be is named, though the class is not."""
         shares = scores.probabilities @ self.members
-        timid = (scores.gases.sum() == 1) & (scores.probabilities.max() < SURE)
+        timid = (
+            (scores.gases.sum() == 1) & (scores.reason == Reason.NONE) & (scores.probabilities.max() < SURE)
+        )
         rivals = jnp.where(timid, candidates(scores.probabilities[None], SURE)[0], scores.candidates)
         sure = (scores.gases & ~timid) @ self.members | (
             rivals.any() & (shares > SURE) & ~(rivals @ ~self.members)
@@ -78,7 +85,7 @@ class Names(struct.PyTreeNode):
         return Answer(
             scores.answer == NONE_CODE,
             scores.presence.astype(float),
-            jnp.where(timid & (scores.reason == Reason.NONE), Reason.AMBIGUOUS, scores.reason).astype(int),
+            jnp.where(timid, Reason.AMBIGUOUS, scores.reason).astype(int),
             self.members[scores.nearest],
             sure,
             rivals @ self.members,
@@ -134,6 +141,6 @@ class Names(struct.PyTreeNode):
             | arriving
             | state.tentative & (sighting.young & ~sighting.absent | ~any_held & vague & held[-1]),
             jnp.where(explains, jnp.where(faint, Reason.AMBIGUOUS, answer.reason), state.reason),
-            jnp.where(explains, answer.possible, state.possible),
+            jnp.where(explains, answer.possible | faint & answer.nearest, state.possible),
             jnp.where(tallies[:-1] > 0, amounts, jnp.nan),
         )

@@ -55,7 +55,7 @@ class Watch:
     def feed(
         self, values: Any, seconds: Any = np.nan, times: Sequence[str] = (), source: str = ""
     ) -> list[Event]:
-        """The events that these rows raise, rename or end. `times` are their `seconds` as they are written."""
+        """The events that these rows raise, rename or end. `times` are their `seconds` in words."""
         values, columns = np.atleast_2d(np.asarray(values, float)), self.block.shape[1] - 1
         if values.shape[1:] != (columns,):
             raise InputError(f"the model takes rows of {columns} values, and got the shape {values.shape}")

@@ -30,6 +30,7 @@ class Sighting(NamedTuple):
     early: Array = False  # too few rows have come to tell it from a gas that is much like it
     young: Array = False  # more rows may still change what it is taken for
     weaker: Array = False  # an earlier probe showed it more plainly
+    noisy: Array = False  # the instrument is much noisier than the model's was
     strength: Array = np.nan  # the test statistic over its threshold
 
 

@@ -11,7 +11,7 @@ from ssae_jax.data.samples import Layout
 from ssae_jax.maths import class_means, unexplained
 from ssae_jax.side.instrument import DUE, FEWEST, Instrument, Response, Transfer
 from ssae_jax.spectra.alignment import derivatives, response, whitened
-from ssae_jax.spectra.follower import Spectral
+from ssae_jax.spectra.following.follower import Spectral
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.pairs import paired
 from ssae_jax.spectra.preparation import Preparation
