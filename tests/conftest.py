@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ssae_jax import config as configs
@@ -103,6 +104,42 @@ def start(tmp_path):
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(scope="session")
+def nose():
+    """Simulates a log of six sensors, a row every 2 s: `nose([(label, dose, rows), …], seed, slowness)`."""
+    patterns = {
+        "a": [1.0, 0.8, 0.2, 0.1, 0.5, 0.3],
+        "b": [0.2, 0.3, 1.0, 0.9, 0.5, 0.1],
+        "c": [0, 1, 0, 1, 0, 1.5],
+    }
+
+    def nose(stretches, seed=0, slowness=6):
+        labels, doses = (
+            np.repeat(own, [rows for *_, rows in stretches]) for own in list(zip(*stretches, strict=True))[:2]
+        )
+        aims = [
+            dose * sum(np.array(patterns.get(gas, [0] * 6)) for gas in label.split("+"))
+            for label, dose in zip(labels, doses, strict=True)
+        ]
+        logs = pd.DataFrame(aims).ewm(alpha=1 / slowness, adjust=False).mean()
+        table = (
+            (100 * np.exp(logs + np.random.default_rng(seed).normal(0, 0.01, logs.shape)))
+            .round(2)
+            .add_prefix("s")
+        )
+        return pd.concat(
+            [
+                pd.DataFrame(
+                    {"time": 2 * table.index, "gas": labels, "ppm": np.where(doses, 10 * doses, np.nan)}
+                ),
+                table,
+            ],
+            axis=1,
+        )
+
+    return nose
 
 
 @pytest.fixture(scope="session")

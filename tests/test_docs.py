@@ -54,6 +54,16 @@ def test_the_tutorial_on_sensors(follow):
     assert (after.label == after.gas).mean() > 0.9
 
 
+def test_the_tutorial_on_monitoring(follow):
+    names, _ = follow("monitor.md")
+    events, gas = pd.read_csv("events.csv"), pd.read_csv("stream.csv").gas
+    starts = gas[(gas != gas.shift()) & (gas != "none")]
+    assert len(starts) >= 3 and list(events.label) == list(starts)
+    assert ((events.raised_row - starts.index).between(1, 20)).all()
+    assert all(f"<th>{name}</th>" in Path("timeline.html").read_text("utf-8") for name in starts)
+    assert list(names["events"].raised_row) == list(events.raised_row)
+
+
 def test_the_page_on_python(follow):
     names, _ = follow("python.md")
     assert names["calibrated"].score(names["new"], names["truth"]) > 0.9

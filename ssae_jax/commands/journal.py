@@ -101,7 +101,7 @@ class Journal(ExitStack):
             self.settle(self.text([dict(zip(self.columns, self.columns, strict=True))]))
 
     def text(self, lines: Iterable[Line]) -> bytes:
-        text = io.StringIO()
+        text, lines = io.StringIO(), [{name: line[name] for name in self.columns} for line in lines]
         if self.json:
             text.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
         else:

@@ -41,6 +41,7 @@ QUIET = 5.0  # seconds without a row that are never a fault
 
 
 def main(args: Namespace) -> None:
+    sys.setswitchinterval(1e-4)  # or a verdict would wait for the thread that reads, 5 ms at a time
     model = load(args.model)
     wanted = Wanted(model.layout, todays_blank(args, model), args.time or "")
     stream, report = source.chunks(args.data, bool(args.follow), wanted), report_path(args)
@@ -127,7 +128,7 @@ class Run:
         self.places = {name: Place(*place) for name, place in saved.get("places", {}).items()}
         self.history = History(**saved.get("history", {}))
         self.history.strengths = self.history.strengths.copy()
-        self.heard = self.saved = self.shown = time.monotonic()
+        self.heard, self.saved, self.shown = time.monotonic(), -np.inf, -np.inf
         self.wait = 0.0  # the usual seconds from one chunk to the next, where a writer holds rows back
         self.start = 0  # the rows of earlier runs
         if saved:
@@ -145,7 +146,8 @@ class Run:
                 self.heard = now
             elif journal.live and now - self.heard > max(QUIET, GAP * self.watch.step, 3 * self.wait):
                 changed = ledger.silence(wall_clock())
-            if changed or chunk and (now - self.saved > SAVE or not journal.file):
+            journal.note(self.lines(changed))
+            if changed and (journal.live or now - self.saved > TICK) or chunk and now - self.saved > SAVE:
                 self.record(changed)
             if sys.stderr.isatty() and (changed or now - self.shown > TICK):
                 self.show()
@@ -154,7 +156,9 @@ class Run:
         self.status("")
         if stop.is_set():
             self.record([])
-            self.write(ledger.close(), last=True)  # not saved, so a later run finds them open, and goes on
+            ended = ledger.close()  # not saved, so a later run finds them open, and goes on
+            journal.note(self.lines(ended))
+            self.write(ended, last=True)
         else:
             self.record([], last=True)
             journal.finish()
@@ -171,7 +175,7 @@ class Run:
 
     def record(self, changed: list[Event], last: bool = False) -> None:
         """The state is saved first: what a kill then keeps from being written, the next run writes."""
-        self.journal.note(self.lines([*changed, *self.watch.ledger.open]))
+        self.journal.note(self.lines(self.watch.ledger.open))
         if self.journal.file is None:
             self.journal.open()
         places = {name: list(place) for name, place in self.places.items()}
@@ -181,7 +185,6 @@ class Run:
 
     def write(self, changed: list[Event], last: bool) -> None:
         self.status("")
-        self.journal.note(self.lines(changed))
         self.history.keep(self.journal.write(self.lines(changed), last))
 
     def show(self) -> None:

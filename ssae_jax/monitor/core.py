@@ -1,6 +1,7 @@
 """The monitor as two pure functions: `init`, and `update` for each row."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -69,28 +70,21 @@ class Monitor(struct.PyTreeNode):
                 "this model has no test for clean air, so it cannot tell when a gas comes; train one with "
                 "--config=ftir or enose, and with --background or rows labelled none"
             )
-        spelt = {canonical(gas): gas for name in model.classes[::-1] for gas in gases_in(name)}
-        gases = tuple(
-            dict.fromkeys(spelt[canonical(gas)] for name in model.classes for gas in gases_in(name))
+        gases, members = gases_of(model.classes)
+        flukes, lag = model.config.answers.false_alarms, float(model.layout.lag)
+        naming = names.Names(members, levels_of(model, gases, levels or {}), float(scale), flukes, lag)
+        well = health.Health.of(
+            model.layout, air, model.params.saturation, follower.channels, float(interval)
         )
-        members = np.array(
-            [[canonical(gas) in map(canonical, gases_in(name)) for gas in gases] for name in model.classes]
-        )
-        own = names.Names(
-            members,
-            levels_of(model, gases, levels or {}),
-            scale,
-            model.config.answers.false_alarms,
-            model.layout.lag,
-        )
-        return cls(
-            model.params,
-            follower,
-            health.Health.of(model.layout, air, model.params.saturation, follower.channels, interval),
-            own,
-            false_alarms,
-            gases,
-        )
+        # JAX remembers the precision in which it traced an array, so the model's own are not handed to it.
+        return deepcopy(cls(model.params, follower, well, naming, float(false_alarms), gases))
+
+
+def gases_of(classes: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
+    """The gases in `classes` such as a, b and a+b; and which class holds which, (classes, gases)."""
+    held = [{canonical(gas): gas for gas in gases_in(name)} for name in classes]
+    gases = {key: gas for own in held for key, gas in own.items()}
+    return tuple(gases.values()), np.array([[key in own for key in gases] for own in held])
 
 
 def levels_of(model: Model, gases: tuple[str, ...], levels: Mapping[str, float]) -> np.ndarray:
@@ -153,7 +147,7 @@ class Verdict(NamedTuple):
 
 def init(monitor: Monitor) -> State:
     zero = jnp.zeros((), int)
-    parts = monitor.follower.init(), monitor.health.init(), monitor.names.init()
+    parts = monitor.follower.init(), monitor.health.init(monitor.params.columns), monitor.names.init()
     return State(zero, *parts, Review(zero, zero > 0, zero > 0), jnp.zeros(len(FAULTS), int), zero > 0)
 
 
@@ -184,20 +178,15 @@ def update(monitor: Monitor, state: State, row: Array, seconds: Array = np.nan) 
     review = where_all(reviews, review.after(answer), review)
     after = where_all(reviews & answer.known, follower.released(after), after)
 
-    mute = judges & (answer.reason == Reason.UNUSABLE)
+    # What only a sound row can show stands until the next one.
+    was = dict(zip(FAULTS, state.runs > 0, strict=True))
+    mute = jnp.where(judges, answer.reason == Reason.UNUSABLE, was["unusable"] & (signs.stuck > 0))
+    noisy, unusable = jnp.where(signs.sound, sighting.noisy, was["noisy"]), signs.unusable | mute
     named = monitor.names.update(state.names, sighting._replace(due=judges), answer, risk, number)
-    named = where_all(signs.sound & ~mute, named, state.names)
+    named, after = where_all(signs.sound & ~mute, (named, after), (state.names, before))
 
-    noisy = jnp.where(signs.sound, sighting.noisy, state.runs[list(FAULTS).index("noisy")] > 0)
-    shown = [
-        signs.unreadable,
-        signs.unusable | mute,
-        noisy,
-        signs.stuck,
-        signs.missed > 0,
-        signs.backwards,
-        review.drifted,
-    ]
+    stuck = signs.stuck * (was["stuck"] | ~unusable)
+    shown = [signs.unreadable, unusable, noisy, stuck, signs.missed > 0, signs.backwards, review.drifted]
     runs = jnp.maximum((jnp.array(shown) > 0) * (state.runs + 1), jnp.array(shown))
     strength = jnp.where(jnp.isnan(sighting.strength) & judges, answer.presence, sighting.strength)
     verdict = Verdict(
@@ -213,7 +202,7 @@ def update(monitor: Monitor, state: State, row: Array, seconds: Array = np.nan) 
         strength=jnp.where(signs.sound, strength, jnp.nan),
     )
     clean = jnp.where(judges, answer.clean, state.clean)
-    return State(number, where_all(signs.sound, after, before), well, named, review, runs, clean), verdict
+    return State(number, after, well, named, review, runs, clean), verdict
 
 
 def judged(monitor: Monitor, probe: Array, sighting: Sighting, due: Array) -> names.Answer:

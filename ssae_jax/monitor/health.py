@@ -19,9 +19,9 @@ LARGEST = 1e30  # no reading is larger
 
 class State(NamedTuple):
     previous: Array  # (columns,): the last row that could be read
-    runs: Array  # (columns + 1,): how often each has been repeated, and then the whole row
-    usual: Array  # (columns + 1,): the mean of the runs that have ended
-    ended: Array  # (columns + 1,): how many have
+    runs: Array  # (channels + 1,): how often each has been repeated, and then the whole row
+    usual: Array  # (channels + 1,): the mean of the runs that have ended
+    ended: Array  # (channels + 1,): how many have
     step: Array  # the usual seconds from one row to the next
     steps: Array  # that it rests on
 
@@ -39,8 +39,8 @@ class Signs(NamedTuple):
 class Health(struct.PyTreeNode):
     saturation: Saturation | None
     dimmest: float  # the least mean of a spectrum that is a measure of light
-    channels: np.ndarray  # (columns,): those that can fail alone
-    repeats: np.ndarray  # (columns + 1,): the runs that the model's clean air leads one to expect
+    channels: np.ndarray  # the columns that can fail alone
+    repeats: np.ndarray  # (channels + 1,): the runs that the model's clean air leads one to expect
     interval: float  # seconds between rows, until their times tell
 
     @classmethod
@@ -53,13 +53,13 @@ class Health(struct.PyTreeNode):
         interval: float,
     ) -> Self:
         """A coarse converter gives the same reading again and again, without being stuck."""
-        kinds = [len(np.unique(column)) for column in air.T] + [len(np.unique(air, axis=0))]
+        kinds = [len(np.unique(column)) for column in air.T[channels]] + [len(np.unique(air, axis=0))]
         is_light = layout.axis and (layout.unit or layout.looks) != "absorbance" and air.min() > 0
         dimmest = DARK * air.mean() if is_light else -np.inf
         return cls(saturation, float(dimmest), channels, np.square(len(air) / np.array(kinds)) - 1, interval)
 
-    def init(self) -> State:
-        zeros, unseen = jnp.zeros(len(self.repeats)), jnp.full(len(self.channels), jnp.nan, float)
+    def init(self, columns: int) -> State:
+        zeros, unseen = jnp.zeros(len(self.repeats)), jnp.full(columns, jnp.nan, float)
         return State(unseen, zeros, zeros + self.repeats, zeros, zeros[0] + self.interval, zeros[0])
 
     def update(self, state: State, row: Array, seconds: Array) -> tuple[State, Signs]:
@@ -68,15 +68,18 @@ class Health(struct.PyTreeNode):
         saturated = self.saturation is not None and self.saturation(row[None])[0]
         unusable = readable & (saturated | (row.mean() < self.dimmest))
 
-        same, seen = jnp.append(row == state.previous, (row == state.previous).all()), readable & ~unusable
+        equal = row == state.previous
+        same, seen = jnp.append(equal[self.channels], equal.all()), readable & ~unusable
         longest = jnp.append(STILL_ALONE * (1 + state.usual[:-1]), STILL * (1 + 2 * state.usual[-1]))
         ends = seen & ~same & jnp.isfinite(state.previous[0])
         usual = state.usual + ends * (state.runs.clip(max=longest) - state.usual) / (state.ended + 2).clip(
             max=100
         )
         runs = jnp.where(seen, same * (state.runs + 1), state.runs)
-        stuck = (runs >= longest) & jnp.append(self.channels, True)
-        sound = seen & ~stuck[-1] & (self.channels.any() | ~same[-1])  # a spectrum twice is no more evidence
+        stuck = runs >= longest
+        sound = (
+            seen & ~stuck[-1] & (len(self.channels) > 0 or ~same[-1])
+        )  # a spectrum twice is no more evidence
 
         # A clock that ticks more slowly than rows come gives steps of zero, which count towards the mean.
         timed = (seconds > 0) | (seconds == 0) & (state.steps > 0)
@@ -84,7 +87,7 @@ class Health(struct.PyTreeNode):
         change = (jnp.where(gap, GAP * state.step, seconds) - state.step) / (state.steps + 1).clip(max=100)
         step = jnp.where(timed, state.step + change, state.step)
 
-        channel = jnp.where(stuck[-1] | ~stuck.any(), -1, stuck.argmax())
+        channel = jnp.where(stuck[-1] | ~stuck.any(), -1, jnp.append(self.channels, -1)[stuck.argmax()])
         still = jnp.where(stuck[-1], runs[-1], (stuck * runs).max()).astype(int)
         signs = Signs(
             ~readable, unusable, sound, still, channel, jnp.where(gap, seconds / step, 0), seconds < 0

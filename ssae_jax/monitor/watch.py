@@ -16,7 +16,7 @@ from ssae_jax.monitor.events import Event, Ledger
 from ssae_jax.pipeline.model import Model
 
 DAY = 86400
-BLOCK = 50_000  # values that go through `scan` at once
+BLOCK = 100_000  # values that go through `scan` at once
 
 
 def scan(monitor: Monitor, state: State, rows: jax.Array, count: jax.Array) -> tuple[State, Verdict]:
@@ -46,31 +46,35 @@ class Watch:
         self.seconds = np.nan  # of the last row that had a time,
         self.timed = 0  # and its number
         self.strengths = np.empty(0)  # of the last rows that were fed
-        self.block = np.zeros((np.clip(BLOCK // model.params.columns, 8, 512), model.params.columns + 1))
+        self.block = max(min(BLOCK // model.params.columns, 512), 8)
         with double_precision():  # on the CPU, since each row waits for the one before
             self.monitor = jax.device_put(monitor, jax.devices("cpu")[0])
             self.state = jax.device_put(jax.device_get(compiled(init)(self.monitor)), jax.devices("cpu")[0])
-            compiled(scan)(self.monitor, self.state, self.block, 0)  # now, so that no row has to wait for it
+            compiled(scan)(
+                self.monitor, self.state, np.zeros((self.block, model.params.columns + 1)), 0
+            )  # compiles
 
     def feed(
         self, values: Any, seconds: Any = np.nan, times: Sequence[str] = (), source: str = ""
     ) -> list[Event]:
         """The events that these rows raise, rename or end. `times` are their `seconds` in words."""
-        values, columns = np.atleast_2d(np.asarray(values, float)), self.block.shape[1] - 1
+        values, columns = np.atleast_2d(np.asarray(values, float)), len(self.ledger.columns)
         if values.shape[1:] != (columns,):
             raise InputError(f"the model takes rows of {columns} values, and got the shape {values.shape}")
         if not len(values):
             return []
         seconds = np.broadcast_to(np.asarray(seconds, float), len(values))
-        steps, parts = self.steps(seconds), []
+        rows, parts = np.empty((len(values) + -len(values) % self.block, columns + 1)), []
+        rows[: len(values), :-1], rows[: len(values), -1] = values, self.steps(seconds)
         with double_precision():
-            for start in range(0, len(values), len(self.block)):
-                part = slice(start, start + len(self.block))
-                count = len(values[part])
-                self.block[:count, :-1], self.block[:count, -1] = values[part], steps[part]
-                self.state, verdicts = compiled(scan)(self.monitor, self.state, self.block, count)
-                parts.append([np.asarray(own)[:count] for own in verdicts])
-        verdicts = Verdict(*map(np.concatenate, zip(*parts, strict=True)))
+            for start in range(0, len(values), self.block):
+                block, count = rows[start : start + self.block], min(len(values) - start, self.block)
+                self.state, verdicts = compiled(scan)(self.monitor, self.state, block, count)
+                parts.append(verdicts)
+        fields = zip(*parts, strict=True)
+        verdicts = Verdict(
+            *(np.concatenate([np.asarray(part) for part in own])[: len(values)] for own in fields)
+        )
         self.strengths = verdicts.strength
         times = times or ["" if np.isnan(own) else f"{own:.15g}" for own in seconds]
         return self.ledger.add(verdicts, times, source)

@@ -16,7 +16,8 @@ AHEAD = 0.2  # of the lag: a row's slope is carried on for so many rows
 
 class State(NamedTuple):
     baseline: Array  # (live,): less the model's clean air, on the logarithmic scale
-    recent: Array  # (live,): a moving average of the last two rows or so; NaN at the start
+    previous: Array  # (live,): the last row; NaN at the start
+    change: Array  # (live,): from the row before to that one
 
 
 class Baseline(Follower):
@@ -35,22 +36,33 @@ class Baseline(Follower):
         logs = front.logs(air)
         centred = logs - logs.mean(axis=0)
         drift = GAINS**2 * np.linalg.inv(centred.T @ centred / len(logs) + GAINS**2 * np.eye(logs.shape[1]))
-        return cls(np.isin(np.arange(air.shape[1]), front.columns), front, lag, logs.mean(axis=0), drift)
+        return cls(front.columns, front, lag, logs.mean(axis=0), drift)
 
     def init(self) -> State:
-        return State(jnp.zeros(len(self.air)), jnp.full(len(self.air), jnp.nan, float))
+        zeros = jnp.zeros(len(self.air))
+        return State(zeros, zeros + jnp.nan, zeros)
 
     def row(self, logs: Array) -> Array:
-        return jnp.zeros(len(self.channels)).at[self.front.columns].set(jnp.sinh(logs) * self.front.knee)
+        return (
+            jnp.zeros(self.front.scaling.shape[1])
+            .at[self.front.columns]
+            .set(jnp.sinh(logs) * self.front.knee)
+        )
 
     def update(
         self, state: State, row: Array, risk: Array, clean: Array, drifted: Array
     ) -> tuple[State, Sighting]:
         logs = self.front.logs(row[None])[0]
-        recent = jnp.where(jnp.isnan(state.recent), logs, (state.recent + logs) / 2)
-        ahead = logs + AHEAD * self.lag * (logs - recent)
-        baseline = state.baseline + clean * jnp.clip(logs - self.air - state.baseline, -1, 1) / MEMORY
-        return State(baseline, recent), Sighting(self.row(ahead - baseline @ self.drift), due=True)
+        change = jnp.nan_to_num(logs - state.previous)
+        slope = jnp.clip(change, state.change.clip(max=0), state.change.clip(0))  # a spike has none
+
+        # A row that is much nearer to the model's clean air shows that the baseline has held a gas.
+        away = logs - self.air
+        returned = ~clean & (jnp.linalg.norm(away) < jnp.linalg.norm(away - state.baseline) / 2)
+        rate = jnp.where(returned, 1 / 2, clean / MEMORY)
+        baseline = state.baseline + rate * (away - state.baseline).clip(-1, 1)
+        probe = self.row(logs + AHEAD * self.lag * slope - baseline @ self.drift)
+        return State(baseline, logs, change), Sighting(probe, due=True)
 
     def background(self, state: State) -> Array:
         return self.row(self.air + state.baseline)
@@ -59,4 +71,4 @@ class Baseline(Follower):
         return state._replace(baseline=0 * state.baseline)
 
     def skipped(self, state: State, rows: Array) -> State:
-        return state._replace(recent=jnp.where(rows > 1, jnp.nan, state.recent))
+        return state._replace(previous=jnp.where(rows > 0, jnp.nan, state.previous))

@@ -19,7 +19,9 @@ class SensorArray(Instrument):
         return knees(self.buffer)
 
     def follower(self, air: np.ndarray) -> Baseline | None:
-        return Baseline.of(self.front, air, self.layout.lag) if isinstance(self.front, Sensors) else None
+        return (
+            Baseline.of(self.front, air, float(self.layout.lag)) if isinstance(self.front, Sensors) else None
+        )
 
     def has_drifted(self, values: np.ndarray, unknown: np.ndarray) -> bool:
         """Clean air does not count."""

@@ -37,7 +37,7 @@ class Sighting(NamedTuple):
 class Follower(struct.PyTreeNode, ABC):
     """All but its construction is pure, and JAX can trace it. A state is a pytree of fixed shapes."""
 
-    channels: np.ndarray  # (columns,): those that can fail alone
+    channels: np.ndarray  # the columns that can fail alone
 
     @abstractmethod
     def init(self) -> Any: ...

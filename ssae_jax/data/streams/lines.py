@@ -23,7 +23,7 @@ def batches(path: Path, pieces: Iterable[bytes]) -> Iterator[list[str]]:
         decoder = decoder or io.IncrementalNewlineDecoder(
             codecs.getincrementaldecoder(encoding_of(piece[:65536]) or "utf-8")("replace"), translate=True
         )
-        *lines, rest = (rest + decoder.decode(piece)).replace("\x1a", "").split("\n")
+        *lines, rest = (rest + decoder.decode(piece)).replace("\x1a", "").replace("\0", "").split("\n")
         check_size(path, len(rest), "characters in a line")
         if lines:
             yield lines

@@ -3,9 +3,9 @@
 import logging
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from ssae_jax.data.tables.cells import Row
 from ssae_jax.errors import InputError
 
 log = logging.getLogger(__name__)
+BLANK = " ,;\t"
 HEAD = 400  # lines that a table is judged on, at most
 PUZZLING, HOPELESS = 5, 40  # lines that cannot be understood, for a warning and for a refusal
 
@@ -31,85 +32,116 @@ class Lines:
 
     def __init__(self, path: Path, head: list[str], wanted: Wanted) -> None:
         self.path, self.wanted, self.notes = path, wanted, Notes()
-        self.split, names = delimited.splitter(head)
-        rows = [Row(0, names)] if names else []
-        rows += [
-            Row(number, self.split(line)) for number, line in enumerate(head, 1) if line.strip(" ,;\t\0")
-        ]
-        top = shape.Head(path, rows).unmarked()
+        self.split, names, self.mark = delimited.Splitter.of(head)
+        rows = [Row(number, self.split(line)) for number, line in enumerate(head, 1) if line.strip(BLANK)]
+        top = shape.Head(path, [Row(0, names), *rows] if names else rows).unmarked()
         self.table, start = Table.of(top, Options(), wanted.layout, self.notes)
         self.title = top.rows[start - 1].line if start else 0  # lines above the data
-        names, places = self.table.names, self.table.choice.places
-        self.pick, self.least = itemgetter(*places), max(places) + 1
+        self.places, self.scale = self.table.choice.places, 1.0
+        samples = self.first_samples(top.rows[start:])
 
-        parsed = [(row, self.parsed(row.cells)) for row in top.rows[start:]]
-        if not (sound := [(row, values) for row, values in parsed if not isinstance(values, str)]):
-            raise NoDataError(f"{path}: has no sound rows" + "".join(f" ({why})" for _, why in parsed[:1]))
-        first = dict(zip(names, map(cells.text, sound[0][0].cells), strict=False))
-        others = [name for place, name in enumerate(names) if place not in places]
-        samples = Samples.of([values for _, values in sound], self.table.choice.layout, str(path))
-        samples = replace(
-            samples, metadata=samples.metadata.assign(**{name: first.get(name, "") for name in others})
-        )
-        self.scale = 1.0
+        name = clock.time_column(path, list(samples.metadata), wanted.time)
+        self.clock: int | None = self.table.names.index(name) if name else None
+        self.unit = clock.unit_of(name or "")
+        if name and all(np.isnan(clock.seconds(text, 1)) for text in samples.metadata[name]):
+            if wanted.time:
+                raise InputError(
+                    f"{path}: column {name!r} holds no times, but {samples.metadata[name][0][:30]!r}"
+                )
+            self.clock = None
+
         if axis := samples.layout.axis:
             stated = next(by_unit(samples))
-            self.scale = np.abs(stated.values).sum() / (np.abs(samples.values).sum() or 1) or 1  # from base e
+            self.scale = (
+                np.abs(stated.values[0]).sum() / (np.abs(samples.values[0]).sum() or 1) or 1
+            )  # of base e
             samples = max(padding.trimmed(stated, self.notes), key=len)
-            self.pick = itemgetter(*np.array(places)[np.isin(axis, samples.layout.axis)].tolist())
+            self.places = np.array(self.places)[np.isin(axis, samples.layout.axis)].tolist()
         self.conform = wanted.blank.conform if wanted.blank else conform
         self.conform(samples, wanted.layout, self.notes)
         self.like, self.notes.vetted = samples[:1], True
 
-        name = clock.time_column(path, others, wanted.time)
-        self.clock: int | None = names.index(name) if name else None
-        self.unit = clock.unit_of(name or "")
-        if name and all(np.isnan(clock.seconds(self.time(row.cells), 1)) for row, _ in sound):
-            if wanted.time:
-                raise InputError(f"{path}: column {name!r} holds no times, but {first.get(name, '')[:30]!r}")
-            self.clock = None
+    def first_samples(self, rows: list[Row]) -> Samples:
+        parsed = [self.parsed(row.cells) for row in rows]
+        sound = [(row.cells, own) for row, own in zip(rows, parsed, strict=True) if not isinstance(own, str)]
+        if not sound:
+            raise NoDataError(f"{self.path}: has no sound rows" + (f" ({parsed[0]})" if parsed else ""))
+        others = set(range(len(self.table.names))) - set(self.places)
+        metadata = {
+            self.table.names[place]: [cell(row, place) for row, _ in sound] for place in sorted(others)
+        }
+        samples = Samples.of([values for _, values in sound], self.table.choice.layout, str(self.path))
+        return replace(samples, metadata=samples.metadata.assign(**metadata))
 
-    def time(self, row: list[str]) -> str:
-        return cells.text(row[self.clock]) if self.clock is not None and self.clock < len(row) else ""
+    def rows(self, lines: list[str], first: int) -> list[tuple[int, str]]:
+        """Numbered from `first`, and without blank lines, comments and repeats of the header."""
+        header = "".join(self.table.header[:1])
+
+        def is_row(line: str) -> bool:
+            start = line[:80].lstrip(' "\ufeff')
+            doubtful = start.startswith(header) or cells.COMMENT.match(start)
+            return bool(line.strip(BLANK)) and not (
+                doubtful and self.table.is_aside(Row(0, self.split(line)))
+            )
+
+        return [
+            (number, line) for number, line in enumerate(lines, first) if number > self.title and is_row(line)
+        ]
 
     def parsed(self, row: list[str]) -> np.ndarray | str:
         """A row's values, or what is wrong with it."""
-        if ragged := cells.ragged(row, len(self.table.names), self.least):
+        if ragged := cells.ragged(row, len(self.table.names), max(self.places) + 1):
             return ragged
-        values = cells.to_numbers(self.pick(row), self.table.head.decimal)
+        values = cells.to_numbers([row[place] for place in self.places], self.table.head.decimal)
         if np.isfinite(values).all():
             return values
-        place = np.isfinite(values).argmin()
-        return cells.fault(repr(self.pick(self.table.names)[place]), self.pick(row)[place])
+        place = self.places[np.isfinite(values).argmin()]
+        return cells.fault(repr(self.table.names[place]), row[place])
 
-    def rows(self, lines: list[str], first: int) -> list[Row]:
-        """Without blank lines, comments and repeats of the header. The `first` line has this number."""
-        rows = (
-            Row(number, self.split(line)) for number, line in enumerate(lines, first) if number > self.title
-        )
-        return [row for row in rows if any(map(cells.text, row.cells)) and not self.table.is_aside(row)]
+    def plain(self, lines: list[str]) -> tuple[np.ndarray, list[str]] | None:
+        """The values and the times, quickly, if nothing is wrong with any line."""
+        mark, place = self.mark, self.clock
+        if not mark or any(line.count(mark) != len(self.table.names) - 1 or '"' in line for line in lines):
+            return None
+        comma = self.table.head.decimal == ","
+        numbers = (line.replace(".", "!").replace(",", ".") if comma else line for line in lines)
+        with suppress(ValueError):
+            values = np.loadtxt(numbers, delimiter=mark, usecols=self.places, comments=None, ndmin=2)
+            if np.isfinite(values).all():
+                return values, [] if place is None else [
+                    cell(line.split(mark, place + 1), place) for line in lines
+                ]
+        return None
 
-    def chunk(self, rows: list[Row], place: Place) -> Chunk:
-        """`place` is the one after these `rows`."""
-        times = [self.time(row.cells) for row in rows] if self.clock is not None else []
-        seconds = np.array([clock.seconds(time, self.unit) for time in times] or [np.nan] * len(rows))
-        values = np.full((len(rows), len(self.like.layout.names or self.like.layout.axis)), np.nan)
-        for at, row in enumerate(rows):
-            parsed = self.parsed(row.cells)
-            if (isinstance(parsed, str) or times and np.isnan(seconds[at])) and self.table.is_header(row):
-                raise second_table(self.path, row.line)
-            if isinstance(parsed, str):
-                self.wanted.skip(
-                    f"{self.path}: row {place.rows - len(rows) + at + 1} (line {row.line}), {parsed}"
-                )
-                seconds[at] = np.nan  # a torn line's time may be torn too
+    def each(self, rows: list[tuple[int, str]], first: int) -> tuple[np.ndarray, list[str]]:
+        """The same, a line at a time. The bad ones are reported, with numbers from `first`."""
+        values, times = np.full((len(rows), len(self.places)), np.nan), []
+        for at, row in enumerate(Row(number, self.split(line)) for number, line in rows):
+            if isinstance(parsed := self.parsed(row.cells), str):
+                self.wanted.skip(f"{self.path}: row {first + at} (line {row.line}), {parsed}")
             else:
                 values[at] = parsed
+            times += [] if self.clock is None else [cell(row.cells, self.clock)]
+        return values, times
+
+    def chunk(self, rows: list[tuple[int, str]], place: Place) -> Chunk:
+        """`place` is the one after these `rows`."""
+        values, times = self.plain([line for _, line in rows]) or self.each(rows, place.rows - len(rows) + 1)
+        seconds = np.array([clock.seconds(time, self.unit) for time in times] or [np.nan] * len(rows))
+        bad = np.isnan(values[:, 0])
+        for number, line in (rows[at] for at in np.flatnonzero(bad | np.isnan(seconds) & bool(times))):
+            if self.table.is_header(Row(number, self.split(line))):
+                raise second_table(self.path, number)
+        seconds[bad] = np.nan  # a torn line's time may be torn too
         with np.errstate(all="ignore"):
             samples = self.conform(
                 replace(self.like, values=values * self.scale), self.wanted.layout, self.notes
             )
         return Chunk(samples.values, seconds, times, str(self.path), place)
+
+
+def cell(row: list[str], place: int) -> str:
+    return cells.text(row[place]) if place < len(row) else ""
 
 
 def understood(path: Path, batches: Iterator[list[str]], wanted: Wanted) -> tuple[Lines, list[str]]:
@@ -120,7 +152,7 @@ def understood(path: Path, batches: Iterator[list[str]], wanted: Wanted) -> tupl
         if lines and len(lines) >= PUZZLING:
             notes.once("puzzle", f"Not understood so far: {puzzle}")
         lines += [line.lstrip("\ufeff") for line in batch]
-        if not any(line.strip(" ,;\t\0") for line in lines):
+        if not any(line.strip(BLANK) for line in lines):
             continue
         try:
             return Lines(path, lines[:HEAD], wanted), lines
@@ -142,7 +174,7 @@ def chunks(path: Path, batches: Iterator[list[str]], wanted: Wanted, lasting: bo
         rows, line = table.rows(lines, line), line + len(lines)
         if rows and not place.rows:
             place, done = (
-                Place(0, str(zlib.crc32("\0".join(rows[0].cells).encode()))),
+                Place(0, str(zlib.crc32(rows[0][1].encode()))),
                 wanted.done.pop(str(path), Place()),
             )
             seen = done.rows if done.mark == place.mark and (lasting or table.clock is not None) else 0

@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from ssae_jax.data.tables import serial_log
 from ssae_jax.data.tables.cells import COMMENT, Row
@@ -40,22 +41,29 @@ def dialect(head: list[str]) -> tuple[str, Callable[[str], str]]:
     return mark, serial_log.unstamped if stamped else str
 
 
-def splitter(head: list[str]) -> tuple[Callable[[str], list[str]], list[str]]:
-    """From one line to its cells, in a stream that began so; and the names, if its lines carry their own."""
-    if serial_log.is_named(head[-1]) and (len(head) == 1 or serial_log.is_named(head[-2])):
-        names = max([list(serial_log.fields(line)) for line in head[-3:]], key=len)
-        return lambda line: [serial_log.fields(line).get(name, "") for name in names], names
-    mark, tidy = dialect([f"{line}\n" for line in head])
+class Splitter(NamedTuple):
+    """From one line to its cells."""
 
-    def split(line: str) -> list[str]:
-        line = tidy(line).rstrip("\n")
-        if mark != " " and '"' not in line:
-            return line.split(mark)
-        with suppress(csv.Error):
-            return next(csv.reader([line], delimiter=mark, skipinitialspace=True))
-        return [line]
+    cells: Callable[[str], list[str]]
+    names: list[str]  # if each line carries its own
+    mark: str  # if a line without quotes needs only to be split there
 
-    return split, []
+    @classmethod
+    def of(cls, head: list[str]) -> Self:
+        """For a stream that began with these lines."""
+        if all(map(serial_log.is_named, head[-2:])):
+            names = max([list(serial_log.fields(line)) for line in head[-3:]], key=len)
+            return cls(lambda line: list(map(serial_log.fields(line).get, names, repeat(""))), names, "")
+        mark, tidy = dialect([f"{line}\n" for line in head])
+
+        def split(line: str) -> list[str]:
+            with suppress(csv.Error):
+                return next(csv.reader([tidy(line).rstrip("\n")], delimiter=mark, skipinitialspace=True)) or [
+                    ""
+                ]
+            return [line]
+
+        return cls(split, [], mark if tidy is str else "")
 
 
 def text_rows(path: Path) -> Iterator[Row]:

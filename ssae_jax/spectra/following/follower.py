@@ -6,6 +6,7 @@ and by their energy for any other gas. During an alarm b stands still, and a CUS
 
 from typing import NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
@@ -69,7 +70,7 @@ class Spectral(Follower):
         matrix = np.column_stack([own.matrix @ own.signatures.T, (own.matrix * own.focus)[:, kept]])
         whitening = own.replace(matrix=matrix, origin=front.preparation(mean[None])[0])
         power = float(np.sum(own.focus[kept] ** 2))
-        return cls(np.zeros(len(mean), bool), front.preparation, whitening, mean, power)
+        return cls(np.arange(0), front.preparation, whitening, mean, power)
 
     @property
     def gases(self) -> int:
@@ -103,10 +104,14 @@ class Spectral(Follower):
         strengths = jnp.maximum(*noise.tests(*measures, variances, risk, slice(None)))
         rises = (strengths.max() > 1) & (noise.rows >= WARM)
 
-        idle = where_all(
-            rises, self.risen(state, strengths.argmax(), drifted), self.followed(state, difference)
+        state = jax.lax.switch(
+            jnp.where(state.alarm.age > 0, 2, rises),
+            [
+                lambda: self.followed(state, difference),
+                lambda: self.risen(state, strengths.argmax(), drifted),
+                lambda: self.held(state, difference, risk),
+            ],
         )
-        state = where_all(state.alarm.age > 0, self.held(state, difference, risk), idle)
         state = where_all(state.alarm.age > 1, state, self.checked(state, measures[1][0]))
         return self.sighted(state, strengths.max(), risk)
 

@@ -6,12 +6,11 @@ It is learnt from the stream itself, so correlated frames and a restless backgro
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.special import ndtri
 
-from ssae_jax.maths import Array
+from ssae_jax.maths import Array, single
 
-WINDOWS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # the rows that each average reaches back
+WINDOWS = single([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # the rows that each average reaches back
 SHARES = 1 / (2 * WINDOWS - 1)  # of a row's variance that is left in each, if rows are independent
 WARM = 8  # rows that only teach
 SCATTER = 2 / (9 * 20)  # as for a χ² with 20 degrees of freedom
