@@ -171,7 +171,7 @@ def simulated_streams(seed: int) -> Iterator[tuple[str, Model, np.ndarray, pd.Da
         )
 
 
-def spectra(seed: int = 1) -> None:
+def spectra(seed: int = 2) -> None:
     results = {}
     for name, model, values, releases, step in [("chamber", *chamber(), 0.5), *simulated_streams(seed)]:
         late = 10 if step == 0.5 else 26
@@ -240,20 +240,33 @@ def sky() -> None:
 
 
 def weather() -> None:
-    """Arrays that logged their humidity and temperature: trained on the first batch, scored on the others."""
+    """Arrays that logged their humidity and temperature: trained on the first batch, scored on the others.
+
+    `regressed` takes from each feature what those explain of it within the first batch's classes.
+    """
     results = {}
     for folder in sorted((DATA / "arrays").iterdir()):
-        first, *later = sorted(folder.glob("*.csv"), key=lambda path: int(path.stem))
-        if not (ambient := ",".join(sorted({"rh", "temp"} & set(pd.read_csv(first, nrows=0))))):
+        tables = [pd.read_csv(path) for path in sorted(folder.glob("*.csv"), key=lambda path: int(path.stem))]
+        if not (ambient := sorted({"rh", "temp"} & set(tables[0]))):
             continue
-        for use in ("ignore", "keep"):
-            flags = f"--data={first}", "--label=gas", "--group=run", f"--{use}={ambient}"
-            model, shares = trained(f"{folder.name}-{use}", "--config=enose", *flags), []
-            for batch in (read(path, Options(label="gas"), model.layout) for path in later):
-                label = predict(model, batch.values).label
-                shares.append(
-                    [np.mean(label == batch.labels), np.mean((label != batch.labels) & (label != "unknown"))]
-                )
+        first = tables[0]
+        features = [name for name in first if name not in ("gas", "run", "amount", *ambient)]
+        within = first[[*features, *ambient]] - first.groupby("gas")[[*features, *ambient]].transform("mean")
+        slopes = np.linalg.lstsq(within[ambient], within[features])[0]
+        for use in ("left out", "features", "regressed"):
+            batches = [table.copy() for table in tables]
+            for batch in batches if use == "regressed" else ():
+                batch[features] -= (batch[ambient] - first[ambient].mean()).to_numpy() @ slopes
+            batches[0].to_csv(WORK / "first.csv", index=False)
+            flags = (
+                f"--data={WORK / 'first.csv'}",
+                f"--{'keep' if use == 'features' else 'ignore'}={','.join(ambient)}",
+            )
+            model, shares = trained(f"{folder.name} {use}", "--config=enose", "--group=run", *flags), []
+            for batch in batches[1:]:
+                label = predict(model, batch[list(model.layout.names)].to_numpy(float)).label
+                right = label == batch.gas.astype(str)
+                shares.append([right.mean(), np.mean(~right & (label != "unknown"))])
             results[folder.name, use] = 100 * np.mean(shares, axis=0)
     print(pd.DataFrame(results, index=["right", "wrong"]).T.round(1))
 

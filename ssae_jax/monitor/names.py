@@ -141,6 +141,6 @@ class Names(struct.PyTreeNode):
             | arriving
             | state.tentative & (sighting.young & ~sighting.absent | ~any_held & vague & held[-1]),
             jnp.where(explains, jnp.where(faint, Reason.AMBIGUOUS, answer.reason), state.reason),
-            jnp.where(explains, answer.possible | faint & answer.nearest, state.possible),
+            jnp.where(explains, answer.possible, state.possible),
             jnp.where(tallies[:-1] > 0, amounts, jnp.nan),
         )

@@ -48,8 +48,8 @@ class Follower(struct.PyTreeNode, ABC):
     ) -> tuple[Any, Sighting]:
         """`risk` is the chance of a false alarm that this row is allowed.
 
-        `clean` is whether the rows before it held nothing, and `drifted` whether the model no longer takes
-        the background for clean air.
+        `clean` is whether the model's last answer was `none`, with no gas named, and `drifted` whether the
+        model no longer takes the background for clean air.
         """
 
     @abstractmethod

@@ -109,7 +109,7 @@ class Spectral(Follower):
             [
                 lambda: self.followed(state, difference),
                 lambda: self.risen(state, strengths.argmax(), drifted),
-                lambda: self.held(state, difference, risk),
+                lambda: self.held(state, difference, risk, clean),
             ],
         )
         state = where_all(state.alarm.age > 1, state, self.checked(state, measures[1][0]))
@@ -119,9 +119,8 @@ class Spectral(Follower):
         """Where rows have become much noisier or quieter, the noise and the background are learnt anew."""
         noise = state.noise.surprised(energy, state.doubt)
         fresh = Noise.unlearnt(self.gases)._replace(variances=jnp.full(len(WINDOWS), energy))
-        anew = state._replace(
-            doubt=state.doubt + noise.long_run / MEMORY, averages=0 * state.averages, noise=fresh
-        )
+        doubt, none = state.doubt + noise.long_run / MEMORY, Alarm.of(0, 0, state.alarm.mean)
+        anew = State(state.background, doubt, 0 * state.averages, fresh, none)
         return where_all(abs(noise.surprise) > np.log(2), anew, state._replace(noise=noise))
 
     def followed(self, state: State, difference: Array) -> State:
@@ -143,7 +142,7 @@ class Spectral(Follower):
             gone, anew, state._replace(alarm=Alarm.of(1, jnp.asarray(WINDOWS)[window] - 1, step))
         )
 
-    def held(self, state: State, difference: Array, risk: Array) -> State:
+    def held(self, state: State, difference: Array, risk: Array, clean: Array) -> State:
         """With z a row's part along the gas, the ebb grows by μ (μ / 2 − z), in units of one row's noise.
 
         That is the log likelihood ratio of none against a level μ: the present one, but no less than can be
@@ -168,7 +167,8 @@ class Spectral(Follower):
         counts = ebb < limit / 3  # rows that may be clean air would dilute the mean
         count = jnp.where(counts, jnp.minimum(alarm.count + 1, longest), alarm.count)
         mean = alarm.mean + counts * (difference - alarm.mean) / count
-        age = (alarm.age + 1) * (ebb <= limit)
+        wandered = clean & (alarm.age > LONGEST) & (alarm.plainest < CLEAR)  # nothing has come of it
+        age = (alarm.age + 1) * ((ebb <= limit) & ~wandered)
         alarm = Alarm(age, alarm.lead, mean, count, peak, alarm.plainest, ebb)
         return self.skipped(state, 1)._replace(averages=(age > 0) * state.averages, alarm=alarm)
 

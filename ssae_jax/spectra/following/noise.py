@@ -13,7 +13,7 @@ from ssae_jax.maths import Array, single
 WINDOWS = single([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # the rows that each average reaches back
 SHARES = 1 / (2 * WINDOWS - 1)  # of a row's variance that is left in each, if rows are independent
 WARM = 8  # rows that only teach
-SCATTER = 2 / (9 * 20)  # as for a χ² with 20 degrees of freedom
+SCATTER = 2 / 20  # as for a χ² with 20 degrees of freedom
 TINY = 1e-12
 
 
@@ -23,7 +23,7 @@ class Noise(NamedTuple):
     rows: Array  # that it was learnt from
     variances: Array  # (windows,): in the usual direction
     along: Array  # (windows, gases): how many times larger they are along each signature
-    scatter: Array  # (windows,): the variance of the cube root of the energy over its mean
+    scatter: Array  # (windows,): the variance of the log energy
     surprise: Array  # the recent rows' log energy, less that expected
 
     @classmethod
@@ -52,7 +52,7 @@ class Noise(NamedTuple):
         variances = self.variances + rates * (jnp.minimum(energies, 4 * self.trusted) - self.variances)
         rates = 1 / jnp.minimum(self.rows + 16 * (WINDOWS + 1), 1024 + 32 * WINDOWS)
         ratios = jnp.minimum(scores**2 / (variances[:, None] + TINY), 25 * self.along)
-        strays = jnp.square(jnp.cbrt(energies / (variances + TINY)) - 1).clip(max=0.25)
+        strays = jnp.square(jnp.log((energies + TINY) / (variances + TINY))).clip(max=2)
         along, scatter = (
             self.along + rates[:, None] * (ratios - self.along),
             self.scatter + rates * (strays - self.scatter),
@@ -71,9 +71,9 @@ class Noise(NamedTuple):
         """For a known gas and for any gas: statistics that clean air takes above 1 with this `risk` in all.
 
         A long window has been seen less often, and is never taken to be quieter along a gas than one row is.
-        The energy's threshold is that of a χ², by its cube root, as in `detector.air_thresholds`.
+        The energy is taken to be log-normal: a few directions wander most, so its tail is longer than a χ²'s.
         """
         each, ratios = risk / (1 / WINDOWS).sum() / 2, jnp.maximum(self.along, self.along[0])[windows]
         known = jnp.max(scores**2 / ratios, axis=-1) / variances / ndtri(each / (2 * scores.shape[-1])) ** 2
-        most = (1 - ndtri(each) * jnp.sqrt(self.scatter[windows])) ** 3
+        most = jnp.exp(-ndtri(each) * jnp.sqrt(self.scatter[windows]))
         return known, (energies / variances - 1) / (most - 1)
