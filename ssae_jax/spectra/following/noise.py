@@ -14,6 +14,7 @@ WINDOWS = single([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])  # the rows that ea
 SHARES = 1 / (2 * WINDOWS - 1)  # of a row's variance that is left in each, if rows are independent
 WARM = 8  # rows that only teach
 SCATTER = 2 / 20  # as for a χ² with 20 degrees of freedom
+CUT = 0.92  # the mean of min(z², 4), for a standard normal z
 TINY = 1e-12
 
 
@@ -51,12 +52,11 @@ class Noise(NamedTuple):
         rates = jnp.maximum(4 / (self.rows + 4), 1 / (16 * WINDOWS + 256))
         variances = self.variances + rates * (jnp.minimum(energies, 4 * self.trusted) - self.variances)
         rates = 1 / jnp.minimum(self.rows + 16 * (WINDOWS + 1), 1024 + 32 * WINDOWS)
-        ratios = jnp.minimum(scores**2 / (variances[:, None] + TINY), 25 * self.along)
-        strays = jnp.square(jnp.log((energies + TINY) / (variances + TINY))).clip(max=2)
-        along, scatter = (
-            self.along + rates[:, None] * (ratios - self.along),
-            self.scatter + rates * (strays - self.scatter),
-        )
+        # Cut off at two or three standard deviations, so that a gas which raised no alarm is not learnt.
+        ratios = (scores**2 / (variances[:, None] + TINY)).clip(max=4 * self.along) / CUT
+        strays = jnp.square(jnp.log((energies + TINY) / (variances + TINY))).clip(max=9 * self.scatter)
+        along = self.along + rates[:, None] * (ratios - self.along)
+        scatter = self.scatter + rates * (strays - self.scatter)
         return type(self)(self.rows + 1, variances, along, scatter, self.surprise)
 
     def surprised(self, energy: Array, doubt: Array) -> Self:
