@@ -171,7 +171,7 @@ def simulated_streams(seed: int) -> Iterator[tuple[str, Model, np.ndarray, pd.Da
         )
 
 
-def spectra(seed: int = 2) -> None:
+def spectra(seed: int = 3) -> None:
     results = {}
     for name, model, values, releases, step in [("chamber", *chamber(), 0.5), *simulated_streams(seed)]:
         late = 10 if step == 0.5 else 26
@@ -180,19 +180,16 @@ def spectra(seed: int = 2) -> None:
     print(pd.DataFrame(results).T.to_string())
 
 
-def alarms(hours: int = 24) -> None:
+def alarms(hours: int = 48) -> None:
     """False events in clean air, beside the rate that was set."""
     for name, (model, library, settings) in (("stand-off", built_in_model()), ("gas cell", cell_model())):
-        watches = {rate: Watch(model, false_alarms=rate, interval=0.5) for rate in (0.2, 2, 20)}
+        counts = dict.fromkeys((0.2, 2, 20), 0)
         for seed in range(hours // 4):
-            values = stream(library, settings, np.zeros((4 * HOUR, len(library.gases))), 100 + seed).values
-            for watch in watches.values():
-                count, start = watch.ledger.count, watch.saved()
-                watch.feed(values)
-                count = watch.ledger.count
-                watch.restore(start)
-                watch.ledger.count = count
-        print(name, {rate: watch.ledger.count / hours for rate, watch in watches.items()}, "an hour")
+            values = stream(library, settings, np.zeros((4 * HOUR, len(library.gases))), 200 + seed).values
+            for rate in counts:
+                watch = Watch(model, false_alarms=rate, interval=0.5)
+                counts[rate] += len(watch.table(watch.feed(values)))
+        print(name, {rate: round(count / hours, 2) for rate, count in counts.items()}, "an hour")
 
 
 def exposures() -> pd.DataFrame:
@@ -204,7 +201,6 @@ def exposures() -> pd.DataFrame:
 def sensors(split: int = 6250, end: int = 12500, seeds: int = 3) -> None:
     """Trained on the log's first rows, and scored on the next. `aged` gives each sensor a drifting gain."""
     log, table, results = exposures(), WORK / f"log-{split}.csv", {}
-    WORK.mkdir(exist_ok=True)
     log[:split].to_csv(table, index=False)
     known, values = (part.filter(regex=r"^s\d").to_numpy() for part in (log[:split], log[split:end]))
     releases = spans(log.gas[split:end].to_numpy())
@@ -327,5 +323,6 @@ def speed() -> None:
 
 if __name__ == "__main__":
     logging.disable()
+    WORK.mkdir(exist_ok=True)
     for part in sys.argv[2:] or ("spectra", "alarms", "sky", "sensors", "weather", "speed"):
         globals()[part]()

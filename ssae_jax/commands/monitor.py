@@ -19,7 +19,6 @@ import numpy as np
 from ssae_jax.commands.journal import Journal
 from ssae_jax.commands.outputs import refuse_input
 from ssae_jax.commands.today import conditions, todays_blank
-from ssae_jax.data.files import title
 from ssae_jax.data.options import listed
 from ssae_jax.data.streams import source
 from ssae_jax.data.streams.chunk import Chunk, Place, Wanted
@@ -62,7 +61,7 @@ def main(args: Namespace) -> None:
         if live:
             log.info(
                 "Watching %s%s",
-                title(args.data),
+                named(args.data),
                 f", from row {watch.ledger.row + 1:,}" if journal.saved else "",
             )
         run.through(source.ahead(stream, TICK), stop)
@@ -74,6 +73,10 @@ def main(args: Namespace) -> None:
     log.info(coverage(model))
     if report:
         write_report(report, model, run, args)
+
+
+def named(data: list[str]) -> str:
+    return listed("standard input" if own == source.PIPE else Path(own).absolute().name for own in data)
 
 
 def identity(model: Model, watch: Watch, args: Namespace) -> str:
@@ -101,7 +104,7 @@ def write_report(path: Path, model: Model, run: "Run", args: Namespace) -> None:
     from ssae_jax.report.timeline import timeline_page
 
     run.history.keep(run.journal.written.pending)
-    data = "standard input" if source.PIPE in args.data else listed(Path(own).name for own in args.data)
+    data = named(args.data)
     timeline_page(model, run.history, run.watch.ledger.count, data, conditions(args).unit(model)).write_alone(
         path
     )

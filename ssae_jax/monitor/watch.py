@@ -9,13 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from ssae_jax.data.streams.clock import DAY
 from ssae_jax.errors import InputError
 from ssae_jax.model.devices import compiled, double_precision
 from ssae_jax.monitor.core import Monitor, State, Verdict, init, update
 from ssae_jax.monitor.events import Event, Ledger
 from ssae_jax.pipeline.model import Model
 
-DAY = 86400
 BLOCK = 100_000  # values that go through `scan` at once
 
 

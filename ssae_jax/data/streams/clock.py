@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 
 from ssae_jax.data.options import listed
 from ssae_jax.data.tables import cells, columns
@@ -14,6 +15,8 @@ NAMES = re.compile(
     r"(elapsed |date ?|unix )?(time( ?stamp)?|zeit|t|ts|seconds|millis|elapsed)( .{1,7}|[(\[].*)?"
 )
 UNITS = {"ms|msec|millis|milliseconds": 1e-3, "us|μs|micros": 1e-6, "min|minutes": 60, "h|hr|hours": 3600}
+DAY = 86400
+SERIALS = (36526, 73051)  # a spreadsheet's numbers for the years 2000 to 2100
 TIME_OF_DAY = re.compile(r"(?i)(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m)?")
 
 
@@ -32,10 +35,15 @@ def time_column(source: object, names: Sequence[str], wanted: str) -> str | None
     )
 
 
-def unit_of(name: str) -> float:
-    """The seconds in the unit that a column's name states, or else 1."""
-    words = columns.words(name)
-    return next((size for unit, size in UNITS.items() if set(unit.split("|")) & set(words)), 1)
+def unit_of(name: str, texts: Iterable[str]) -> float:
+    """The seconds in a column's unit: as its name states, or days where it has a spreadsheet's dates."""
+    words, numbers = columns.words(name), [cells.any_number(text) for text in islice(texts, 2)]
+    are_days = (
+        len(numbers) == 2 and SERIALS[0] < numbers[0] < SERIALS[1] and 0 < numbers[1] - numbers[0] < 0.01
+    )
+    return next(
+        (size for unit, size in UNITS.items() if set(unit.split("|")) & set(words)), DAY if are_days else 1
+    )
 
 
 def seconds(text: str, unit: float) -> float:

@@ -40,7 +40,8 @@ def chunks(path: Path, wanted: Wanted, notes: Notes) -> Iterator[Chunk]:
         values[rows] = part.values
         if name := clock.time_column(path, list(part.metadata), wanted.time):
             times[rows] = part.metadata[name]
-        seconds = np.array([clock.seconds(text, clock.unit_of(name or "")) for text in times])
+        unit = clock.unit_of(name or "", times)
+        seconds = np.array([clock.seconds(text, unit) for text in times])
         new = slice(max(done.rows - place.rows, 0) if done.mark == mark else 0, None)
         place = place._replace(rows=place.rows + len(values), mark=mark)
         yield Chunk(values[new], seconds[new], list(times[new]) if name else [], str(path), place)

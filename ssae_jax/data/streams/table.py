@@ -42,7 +42,7 @@ class Lines:
 
         name = clock.time_column(path, list(samples.metadata), wanted.time)
         self.clock: int | None = self.table.names.index(name) if name else None
-        self.unit = clock.unit_of(name or "")
+        self.unit = clock.unit_of(name, samples.metadata[name]) if name else 1
         if name and all(np.isnan(clock.seconds(text, 1)) for text in samples.metadata[name]):
             if wanted.time:
                 raise InputError(

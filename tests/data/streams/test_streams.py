@@ -191,4 +191,9 @@ def test_a_finished_folder_in_order_and_only_once(tmp_path):
 )
 def test_times(name, text, seconds):
     assert clock.time_column("log", ["temp", "t90", name], "") == name
-    np.testing.assert_equal(clock.seconds(text, clock.unit_of(name)), seconds)
+    np.testing.assert_equal(clock.seconds(text, clock.unit_of(name, [text])), seconds)
+
+
+def test_a_spreadsheets_dates_are_days_and_seconds_of_that_size_are_not():
+    assert clock.unit_of("time", ["46085.41667", "46085.41669"]) == 86400
+    assert clock.unit_of("time", ["46085.41667", "46085.91667"]) == 1
