@@ -1,6 +1,6 @@
 """The figures of docs/monitor-results.md:  python experiments/monitor.py DATA [PART ...]
 
-DATA is the folder of data sets. The parts are spectra, alarms, sky, sensors, weather and speed.
+DATA is the folder of data sets. The parts are spectra, alarms, sky, sensors, parts, weather and speed.
 """
 
 import logging
@@ -14,7 +14,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
+import jax
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
@@ -32,6 +34,7 @@ from ssae_jax.monitor import Watch
 from ssae_jax.pipeline.folder.store import load
 from ssae_jax.pipeline.model import Model
 from ssae_jax.pipeline.predict import predict
+from ssae_jax.sensors import follower
 from ssae_jax.spectra.gases import built_in
 from ssae_jax.spectra.references import load_references
 from ssae_jax.spectra.releases import schedule, stream
@@ -171,7 +174,7 @@ def simulated_streams(seed: int) -> Iterator[tuple[str, Model, np.ndarray, pd.Da
         )
 
 
-def spectra(seed: int = 3) -> None:
+def spectra(seed: int = 4) -> None:
     results = {}
     for name, model, values, releases, step in [("chamber", *chamber(), 0.5), *simulated_streams(seed)]:
         late = 10 if step == 0.5 else 26
@@ -198,15 +201,20 @@ def exposures() -> pd.DataFrame:
     return log.drop(columns=["CO_set", "ethylene_set"]).assign(gas=gas)
 
 
+def aged(values: np.ndarray) -> np.ndarray:
+    """Each sensor's gain drifts steadily, by 10% in the end as a standard deviation."""
+    gains = np.random.default_rng(0).normal(0, 0.1, values.shape[1])
+    return values * np.exp(np.linspace(0, 1, len(values))[:, None] * gains)
+
+
 def sensors(split: int = 6250, end: int = 12500, seeds: int = 3) -> None:
-    """Trained on the log's first rows, and scored on the next. `aged` gives each sensor a drifting gain."""
+    """Trained on the log's first rows, and scored on the next."""
     log, table, results = exposures(), WORK / f"log-{split}.csv", {}
     log[:split].to_csv(table, index=False)
     known, values = (part.filter(regex=r"^s\d").to_numpy() for part in (log[:split], log[split:end]))
     releases = spans(log.gas[split:end].to_numpy())
     releases = releases[releases.end - releases.start >= 10]
-    drift = np.linspace(0, 1, len(values))[:, None] * np.random.default_rng(0).normal(0, 0.1, values.shape[1])
-    for name, rows in (("as measured", values), ("aged", values * np.exp(drift))):
+    for name, rows in (("as measured", values), ("aged", aged(values))):
         for seed in range(seeds):
             model = trained(
                 f"log-{split}-{seed}", "--config=enose", f"--data={table}", f"--config.seed={seed}"
@@ -220,6 +228,28 @@ def sensors(split: int = 6250, end: int = 12500, seeds: int = 3) -> None:
             answers = peer.predict(np.log(rows.clip(1)))
             results[name, f"logistic, lag {lag}"] = scored(by_rows(answers, 1, 1), releases, 25)
             results[name, f"logistic, lag {lag}, 3 of 5"] = scored(by_rows(answers), releases, 25)
+    print(pd.DataFrame(results).T.to_string())
+
+
+def parts() -> None:
+    """The array's monitor without its look ahead or its baseline, on the first half of the log alone."""
+    log, results = exposures()[:6250], {}
+    log[:4000].to_csv(table := WORK / "log-4000.csv", index=False)
+    model, values = (
+        trained("log-4000", "--config=enose", f"--data={table}"),
+        log.filter(regex=r"^s\d").to_numpy(),
+    )
+    releases = spans(log.gas.to_numpy()).query("end - start >= 10")
+    for name, changes in {
+        "whole": {},
+        "no look ahead": {"AHEAD": 0},
+        "no baseline": {"MEMORY": np.inf},
+    }.items():
+        with patch.dict(vars(follower), changes):
+            jax.clear_caches()
+            for kind, rows in (("as measured", values), ("aged", aged(values))):
+                results[kind, name] = scored(watched(model, rows, 2), releases, 25)
+    jax.clear_caches()
     print(pd.DataFrame(results).T.to_string())
 
 
@@ -324,5 +354,5 @@ def speed() -> None:
 if __name__ == "__main__":
     logging.disable()
     WORK.mkdir(exist_ok=True)
-    for part in sys.argv[2:] or ("spectra", "alarms", "sky", "sensors", "weather", "speed"):
+    for part in sys.argv[2:] or ("spectra", "alarms", "sky", "sensors", "parts", "weather", "speed"):
         globals()[part]()

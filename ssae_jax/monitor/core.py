@@ -161,7 +161,7 @@ def update(monitor: Monitor, state: State, row: Array, seconds: Array = np.nan) 
         raise InputError(
             f"the model takes rows of {monitor.params.columns} values, and got the shape {row.shape}"
         )
-    follower, number, clean = monitor.follower, state.row + 1, state.clean & ~state.names.held[:-1].any()
+    follower, number, clean = monitor.follower, state.row + 1, state.clean & ~state.names.naming
     well, signs = monitor.health.update(state.health, row, seconds)
     risk = jnp.clip(monitor.false_alarms * well.step / 3600, 1e-12, 0.01)  # of a false alarm at this row
     with jax.default_matmul_precision("highest"):

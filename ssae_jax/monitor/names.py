@@ -16,6 +16,8 @@ from ssae_jax.side.follower import Sighting, where_all
 from ssae_jax.side.front import Reason
 
 SURE = 0.8  # the probability that a name needs; the rows to come will settle what one row cannot
+SNUG = 0.8  # the novelty under which a name may replace `unexplained`
+ROUNDING = 1e-6
 HOLD = 32  # rows of clean air within which a gas may return, and be the same event
 
 
@@ -24,6 +26,7 @@ class Answer(NamedTuple):
 
     clean: Array
     presence: Array
+    novelty: Array
     reason: Array
     nearest: Array  # (gases,)
     named: Array  # (gases,)
@@ -35,9 +38,17 @@ class Answer(NamedTuple):
         """Whether some gas of the model's is named, or may be there."""
         return (self.named | self.possible).any()
 
+    @property
+    def unsure(self) -> Array:
+        return (self.reason == Reason.AMBIGUOUS) | (self.reason == Reason.UNVERIFIED)
+
+    @property
+    def strange(self) -> Array:
+        return ~self.unsure & (self.reason != Reason.NONE)
+
     def withheld(self) -> Self:
-        """The same, with its names as mere candidates."""
-        reason = jnp.where(self.clean | (self.reason == Reason.UNUSABLE), self.reason, Reason.AMBIGUOUS)
+        """Something is there, but it is too soon to say what. Any names are mere candidates."""
+        reason = jnp.full_like(self.reason, Reason.AMBIGUOUS)
         return self._replace(reason=reason, named=self.named & False, possible=self.possible | self.named)
 
 
@@ -54,6 +65,15 @@ class State(NamedTuple):
     reason: Array  # for `unknown`
     possible: Array  # (gases,): what that may be
     amounts: Array  # (gases,): the latest
+
+    @property
+    def naming(self) -> Array:
+        return self.held[:-1].any()
+
+    @property
+    def puzzled(self) -> Array:
+        """Whether `unknown` stands for what no gas explains, and not for a name that is yet to be settled."""
+        return self.held[-1] & (self.reason != Reason.AMBIGUOUS)
 
 
 class Names(struct.PyTreeNode):
@@ -73,74 +93,70 @@ class Names(struct.PyTreeNode):
 
     def answer(self, scores: Scores, gain: Array) -> Answer:
         """A gas that is in every class which the row may be is named, though the class is not."""
-        shares = scores.probabilities @ self.members
-        timid = (
-            (scores.gases.sum() == 1) & (scores.reason == Reason.NONE) & (scores.probabilities.max() < SURE)
-        )
+        single = (scores.gases.sum() == 1) & (scores.reason == Reason.NONE)
+        timid = single & (scores.probabilities.max() < SURE)
         rivals = jnp.where(timid, candidates(scores.probabilities[None], SURE)[0], scores.candidates)
-        sure = (scores.gases & ~timid) @ self.members | (
-            rivals.any() & (shares > SURE) & ~(rivals @ ~self.members)
-        )
+        common = rivals.any() & ~(rivals @ ~self.members) & (scores.probabilities @ self.members > SURE)
         alone = self.members & (self.members.sum(axis=1, keepdims=True) == 1)
+        amounts = jnp.nanmax(jnp.where(alone, scores.amounts[:, None], jnp.nan), axis=0).astype(float)
         return Answer(
-            scores.answer == NONE_CODE,
-            scores.presence.astype(float),
-            jnp.where(timid, Reason.AMBIGUOUS, scores.reason).astype(int),
-            self.members[scores.nearest],
-            sure,
-            rivals @ self.members,
-            jnp.nanmax(jnp.where(alone, scores.amounts[:, None], jnp.nan), axis=0).astype(float)
-            * self.scale
-            / gain,
+            clean=scores.answer == NONE_CODE,
+            presence=scores.presence.astype(float),
+            novelty=scores.novelty.astype(float),
+            reason=jnp.where(timid, Reason.AMBIGUOUS, scores.reason).astype(int),
+            nearest=self.members[scores.nearest],
+            named=(scores.gases & ~timid) @ self.members | common,
+            possible=rivals @ self.members,
+            amounts=amounts * self.scale / gain,
         )
 
-    def update(self, state: State, sighting: Sighting, answer: Answer, risk: Array, row: Array) -> State:
-        """`answer` counts only where the `sighting` is due."""
+    def votes(self, state: State, sighting: Sighting, answer: Answer, risk: Array) -> Array:
+        """How far an answer moves each tally."""
         # n flukes in a run come with the chance flukesⁿ. A slow instrument needs longer for each.
         rows = jnp.ceil(jnp.log(risk) / jnp.log(self.flukes)).clip(2) + self.lag / 8
         patience = rows + 2 * self.lag  # on its way from one gas to another, a slow instrument is like none
 
-        answer = where_all(sighting.early, answer.withheld(), answer)
-        any_held, vague = state.held[:-1].any(), ~state.held[-1] | (state.reason == Reason.AMBIGUOUS)
-        faint = sighting.present & answer.clean  # something is there, but too little for the model as yet
-        unsure = faint | (answer.reason == Reason.AMBIGUOUS) | (answer.reason == Reason.UNVERIFIED)
-        strange, possible = ~unsure & (answer.reason != Reason.NONE), answer.possible | faint
-        unknown = strange | unsure & ~(answer.named | possible & state.held[:-1]).any()
-        gases = jnp.select([answer.named, possible, strange], [1 / rows, 0, -1 / patience], -1 / rows)
-        votes = jnp.append(gases, jnp.select([~unknown, any_held], [-1 / rows, 1 / patience], 1 / rows))
-        # A weaker probe takes nothing back, and does not name what a plainer one could not explain.
-        votes = jnp.where(sighting.weaker, votes.clip(0) * vague, votes)
+        possible = answer.possible | answer.unsure & answer.clean
+        gases = jnp.select([answer.named, possible, answer.strange], [1 / rows, 0, -1 / patience], -1 / rows)
+        unknown = answer.strange | answer.unsure & ~(answer.named | possible & state.held[:-1]).any()
+        votes = jnp.append(gases, jnp.select([~unknown, state.naming], [-1 / rows, 1 / patience], 1 / rows))
+
+        # A weaker probe takes nothing back. Neither it nor a bare fit names what could not be explained.
+        barely = sighting.present & state.puzzled & ~answer.strange & (answer.novelty > SNUG)
+        return jnp.where(sighting.weaker | barely, votes.clip(0) * ~state.puzzled, votes)
+
+    def update(self, state: State, sighting: Sighting, answer: Answer, risk: Array, row: Array) -> State:
+        """`answer` counts only where the `sighting` is due."""
+        answer = where_all(sighting.early | sighting.present & answer.clean, answer.withheld(), answer)
+        votes = self.votes(state, sighting, answer, risk)
 
         # Where the follower vouches for a gas, the first answer stands at once.
-        first = sighting.due & sighting.present & ~any_held & vague
-        steps = jnp.select([first, sighting.due, sighting.absent], [2 * jnp.sign(votes), votes, -1 / HOLD])
-        steps = steps.at[-1].set(jnp.where(first & answer.named.any() & ~strange, -1, steps[-1]))
+        first = sighting.due & sighting.present & ~state.naming & ~state.puzzled
+        at_once = jnp.sign(votes).at[-1].add(-1.0 * (answer.named.any() & ~answer.strange))
+        steps = jnp.select([first, sighting.due, sighting.absent], [at_once, votes, -1 / HOLD])
         tallies = jnp.clip(state.tallies + steps, 0, 1)
-        held = (tallies > 1 - 1e-6) | state.held & (tallies > 1e-6)
+        held = (tallies > 1 - ROUNDING) | state.held & (tallies > ROUNDING)
 
-        affirmed = jnp.where(
-            sighting.due,
-            jnp.where(sighting.present, votes >= 0, votes > 0),
-            state.affirmed & ~sighting.absent,
-        )
-        begins = (state.tallies <= 1e-6) & ~state.held
+        upheld = jnp.where(sighting.present, votes >= 0, votes > 0)
+        affirmed = jnp.where(sighting.due, upheld, state.affirmed & ~sighting.absent)
         began = jnp.where(sighting.young | first, row - sighting.age, row).clip(1).astype(int)
+        arriving = held[-1] & (row - state.since[-1] < 2 * self.lag) & (state.tentative | ~state.naming)
+        unsettled = sighting.young & ~sighting.absent | ~state.naming & ~state.puzzled & held[-1]
+
+        # What is too faint or too new to name, and may be a gas with a level, waits for its name.
+        awaited = (answer.unsure & (sighting.gain > 1.5) | arriving) & (self.levels > 0) @ answer.nearest
         amounts = jnp.where(sighting.due & answer.named, answer.amounts, state.amounts)
-        awaited = unsure & (sighting.gain > 1.5) & (self.levels > 0) @ answer.nearest
-        reached = jnp.append(~(amounts < self.levels), sighting.due & ~awaited)
-        arriving = held[-1] & (row - state.since[-1] < 2 * self.lag) & (state.tentative | ~any_held)
-        explains = sighting.due & unknown & (strange | vague)
+        reached = jnp.append(~(amounts < self.levels), sighting.due & ~awaited & (votes[-1] > 0))
+        explains = sighting.due & (votes[-1] > 0) & (answer.strange | ~state.puzzled)
         return State(
-            tallies,
-            held,
-            held & (state.shown | reached),
-            affirmed,
-            jnp.where(begins, began, state.since),
-            jnp.where(affirmed & ~sighting.fading | held & ~state.held, row, state.until),
-            first
-            | arriving
-            | state.tentative & (sighting.young & ~sighting.absent | ~any_held & vague & held[-1]),
-            jnp.where(explains, jnp.where(faint, Reason.AMBIGUOUS, answer.reason), state.reason),
-            jnp.where(explains, answer.possible, state.possible),
-            jnp.where(tallies[:-1] > 0, amounts, jnp.nan),
+            tallies=tallies,
+            held=held,
+            shown=held & (state.shown | reached),
+            affirmed=affirmed,
+            since=jnp.where(state.tallies > ROUNDING, state.since, began),
+            until=jnp.where(affirmed & ~sighting.fading | held & ~state.held, row, state.until),
+            tentative=first | arriving | state.tentative & unsettled,
+            reason=jnp.where(explains, answer.reason, state.reason),
+            possible=jnp.where(explains, answer.possible, state.possible),
+            amounts=jnp.where(tallies[:-1] > 0, amounts, jnp.nan),
         )

@@ -87,7 +87,8 @@ def test_rows_of_gas_do_not_pass_for_recovering_air(model, nose):
 def test_a_level_and_json_lines(run):
     assert not run("--out=events.jsonl", "--level=b=30").error
     lines = [json.loads(line) for line in text("events.jsonl").splitlines()]
-    assert [line["label"] for line in lines if line["amount_b"]] == [] and lines[0]["label"] == FORMULA
+    assert [line["label"] for line in lines] == [FORMULA, "b", FORMULA, "unknown"]
+    assert lines[1]["raised_row"] > 340  # b alone is under its level, and in a mixture it cannot be measured
     assert lines[0]["raised_row"] < 115 and lines[0]["reason"] is None
 
 
