@@ -301,7 +301,8 @@ def speed() -> None:
     """The chamber's hour: from Python, replayed by the command, and fed to that a line at a time."""
     model, values, _ = chamber()
     watch, began = Watch(model), time.perf_counter()
-    watch.feed(np.tile(values, (10, 1)))
+    for _ in range(10):
+        watch.feed(values)
     print(f"Python: {10 * len(values) / (time.perf_counter() - began):,.0f} spectra a second")
 
     header = "time," + ",".join(model.layout.columns) + "\n"

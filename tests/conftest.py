@@ -75,6 +75,7 @@ def write_reference():
 def ssae(tmp_path, monkeypatch, capsys):
     """Runs a command line in this process, in an empty folder. `error` is what a failure would print."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PJRT_NPROC", str(os.cpu_count()))  # or the monitor's would reach later tests
     log = logging.getLogger("ssae_jax")
     monkeypatch.setattr(log, "handlers", [])
     monkeypatch.setattr(log, "propagate", True)

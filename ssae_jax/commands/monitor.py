@@ -1,6 +1,7 @@
 """`ssae monitor`"""
 
 import logging
+import os
 import shutil
 import signal
 import sys
@@ -40,7 +41,7 @@ QUIET = 5.0  # seconds without a row that are never a fault
 
 
 def main(args: Namespace) -> None:
-    sys.setswitchinterval(1e-4)  # or a verdict would wait for the thread that reads, 5 ms at a time
+    share_cores()
     model = load(args.model)
     wanted = Wanted(model.layout, todays_blank(args, model), args.time or "")
     stream, report = source.chunks(args.data, bool(args.follow), wanted), report_path(args)
@@ -73,6 +74,13 @@ def main(args: Namespace) -> None:
     log.info(coverage(model))
     if report:
         write_report(report, model, run, args)
+
+
+def share_cores() -> None:
+    """One core judges and another reads. XLA's further threads would gain nothing, and a GPU is left free."""
+    sys.setswitchinterval(1e-4)  # or a verdict would wait for the reader, 5 ms at a time
+    jax.config.update("jax_platforms", "cpu")
+    os.environ.setdefault("PJRT_NPROC", "1")
 
 
 def named(data: list[str]) -> str:
@@ -138,6 +146,11 @@ class Run:
             watch.restore(saved["watch"])
             self.start = watch.ledger.row
 
+    @property
+    def patience(self) -> float:
+        """The seconds without a row that make a silence."""
+        return max(QUIET, GAP * self.watch.step, 3 * self.wait)
+
     def through(self, chunks: Iterator[Chunk | None], stop: threading.Event) -> None:
         ledger, journal = self.watch.ledger, self.journal
         for chunk in chunks:
@@ -145,9 +158,9 @@ class Run:
             if chunk:
                 changed, self.places[chunk.source] = self.judge(chunk), chunk.place
                 if ledger.row > self.start + len(chunk.values):
-                    self.wait = max(now - self.heard, 0.99 * self.wait)
+                    self.wait = max(min(now - self.heard, self.patience), 0.9 * self.wait)
                 self.heard = now
-            elif journal.live and now - self.heard > max(QUIET, GAP * self.watch.step, 3 * self.wait):
+            elif journal.live and now - self.heard > self.patience:
                 changed = ledger.silence(wall_clock())
             journal.note(self.lines(changed))
             if changed and (journal.live or now - self.saved > TICK) or chunk and now - self.saved > SAVE:

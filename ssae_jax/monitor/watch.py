@@ -64,11 +64,12 @@ class Watch:
         if not len(values):
             return []
         seconds = np.broadcast_to(np.asarray(seconds, float), len(values))
-        rows, parts = np.empty((len(values) + -len(values) % self.block, columns + 1)), []
-        rows[: len(values), :-1], rows[: len(values), -1] = values, self.steps(seconds)
+        steps, parts = self.steps(seconds), []
         with double_precision():
             for start in range(0, len(values), self.block):
-                block, count = rows[start : start + self.block], min(len(values) - start, self.block)
+                rows, block = slice(start, start + self.block), np.empty((self.block, columns + 1))
+                count = len(values[rows])
+                block[:count, :-1], block[:count, -1] = values[rows], steps[rows]
                 self.state, verdicts = compiled(scan)(self.monitor, self.state, block, count)
                 parts.append(verdicts)
         fields = zip(*parts, strict=True)
