@@ -64,7 +64,7 @@ class Sensors(Front):
     faintest: np.ndarray  # (classes,): the lowest `level` in training
     classes: Regions
     air: Regions | None  # where training had background rows
-    boundary: Linear | None  # each class's log odds against clean air, where some lie within its region
+    boundary: Linear | None  # each class's log odds against clean air, in a model of a log
     silent: float = 0.25  # of `faintest`: below it, there is no response to name
 
     @classmethod
@@ -83,8 +83,7 @@ class Sensors(Front):
         if blank.any():
             blanks = logs.take(blank)._replace(labels=np.zeros(blank.sum(), int))
             air = fit_thresholds(air_region, blanks, config.answers.false_alarms, config.seed)
-            if np.mean(air.novelty(logs.values[gas]) <= 1) > config.answers.false_unknowns:
-                boundary = against_air(logs.take(gas | blank))
+            boundary = against_air(logs.take(gas | blank)) if layout.lag else None
         levels = level(logs.values)
         faintest = np.array(
             [np.quantile(levels[rows.labels == k], 0.02) for k in np.unique(rows.labels[gas])]

@@ -79,11 +79,6 @@ def test_each_exposure_of_a_log_is_an_event(run):
     assert found[f"amount_{FORMULA}"][0] == pytest.approx(10, rel=0.2)
 
 
-def test_rows_of_gas_do_not_pass_for_recovering_air(model, nose):
-    values = nose([("a", 0.7, 50)], 3, slowness=1).filter(regex="^s").to_numpy()
-    assert set(predict(load(model), values).label) == {FORMULA}
-
-
 def test_a_level_and_json_lines(run):
     assert not run("--out=events.jsonl", "--level=b=30").error
     lines = [json.loads(line) for line in text("events.jsonl").splitlines()]

@@ -1,10 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from ssae_jax import config as configs
+from ssae_jax.data.logs import settled
 from ssae_jax.data.rows import BACKGROUND, Rows, numbered
+from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.data.sensor_array import simulate_batches
 from ssae_jax.sensors.front import Sensors
 from ssae_jax.sensors.regions import class_regions
@@ -34,7 +37,7 @@ def test_known_gases_are_unknown_at_the_stated_rate(rate):
 def test_an_unseen_gas_and_silence_are_unknown_and_a_faint_dose_is_not():
     rows = TRAIN.take(TRAIN.labels < 4)
     rows.values[:20] *= np.exp(np.random.default_rng(0).normal(size=(20, 24)))  # glitches
-    front = Sensors.fit(CONFIG, None, rows)
+    front = Sensors.fit(CONFIG, Layout(), rows)
     assert unknown(front, TEST.values[TEST.labels == 4]) > 0.95
     assert unknown(front, np.zeros((1, 24))) == 1
     assert unknown(front, 0.3 * TEST.values[TEST.labels < 4]) < 0.1
@@ -54,14 +57,14 @@ def test_clean_air_raises_alarms_at_the_stated_rate_and_a_faint_gas_always(rate)
     air = np.random.default_rng(0).normal(0, 0.01, (6000, 24))
     blanks = Rows(air[:1000], np.full(1000, BACKGROUND), np.arange(1000) + 10**4, np.ones(1000))
     rows = Rows(*map(np.concatenate, zip(TRAIN, blanks, strict=True)))
-    front = Sensors.fit(configs.changed(CONFIG, {"answers.false_alarms": rate}), None, rows)
+    front = Sensors.fit(configs.changed(CONFIG, {"answers.false_alarms": rate}), Layout(), rows)
     assert np.mean(front.inspect(air[1000:]).presence > 1) == pytest.approx(rate, rel=0.5)
     assert (front.inspect(0.02 * TEST.values + air[:1800]).presence > 1).all()
 
 
 def test_restoring_undoes_the_inputs_and_a_constant_feature_is_left_out():
     rows = TRAIN._replace(values=np.column_stack([TRAIN.values, np.ones(600)]))
-    front = Sensors.fit(CONFIG, None, rows)
+    front = Sensors.fit(CONFIG, Layout(), rows)
     restored = front.restore(front.inspect(rows.values).inputs, rows.values)
     assert restored[:, :24] == pytest.approx(TRAIN.values, rel=1e-4)
     assert np.isnan(restored[:, 24]).all()
@@ -76,3 +79,18 @@ def test_distances_agree_with_scipy(features):
         cdist(logs.values, regions.means, "mahalanobis", VI=w @ w.T) for w in (parting, regions.whitener)
     ]
     np.testing.assert_allclose(regions.distances(logs.values), np.stack(expected, axis=2))
+
+
+def test_gas_in_a_measured_log_does_not_pass_for_recovering_air(data_folder):
+    log = pd.read_csv(data_folder / "logs" / "co-ethylene.csv")[:6250]
+    names = np.array(["none", "CO", "ethylene", "CO+ethylene"])[(log.CO_set > 0) + 2 * (log.ethylene_set > 0)]
+    values = log.filter(regex=r"^s\d")
+    samples = settled(Samples.of(values, Layout(tuple(values)), "log", names))
+    rows = numbered(samples)[1]
+    front = Sensors.fit(CONFIG, samples.layout, rows.take(samples.row <= 4000))
+    later = rows.take(samples.row > 4000)
+    with_it, without = (
+        own.inspect(later.values).presence <= 1 for own in (front, front.replace(boundary=None))
+    )
+    assert np.mean(with_it[later.labels >= 0]) < 0.02 and np.mean(without[later.labels >= 0]) > 0.1
+    assert np.mean(with_it[later.labels == BACKGROUND]) > 0.9
