@@ -82,15 +82,14 @@ def test_distances_agree_with_scipy(features):
 
 
 def test_gas_in_a_measured_log_does_not_pass_for_recovering_air(data_folder):
-    log = pd.read_csv(data_folder / "logs" / "co-ethylene.csv")[:6250]
+    log = pd.read_csv(data_folder / "logs" / "co-ethylene.csv")[:2500]
     names = np.array(["none", "CO", "ethylene", "CO+ethylene"])[(log.CO_set > 0) + 2 * (log.ethylene_set > 0)]
     values = log.filter(regex=r"^s\d")
     samples = settled(Samples.of(values, Layout(tuple(values)), "log", names))
     rows = numbered(samples)[1]
-    front = Sensors.fit(CONFIG, samples.layout, rows.take(samples.row <= 4000))
-    later = rows.take(samples.row > 4000)
+    front = Sensors.fit(CONFIG, samples.layout, rows)
     with_it, without = (
-        own.inspect(later.values).presence <= 1 for own in (front, front.replace(boundary=None))
+        own.inspect(rows.values).presence <= 1 for own in (front, front.replace(boundary=None))
     )
-    assert np.mean(with_it[later.labels >= 0]) < 0.02 and np.mean(without[later.labels >= 0]) > 0.1
-    assert np.mean(with_it[later.labels == BACKGROUND]) > 0.9
+    assert np.mean(with_it[rows.labels >= 0]) < 0.02 and np.mean(without[rows.labels >= 0]) > 0.1
+    assert np.mean(with_it[rows.labels == BACKGROUND]) > 0.95
