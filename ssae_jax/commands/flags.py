@@ -82,9 +82,7 @@ FLAGS = {
     "skip-bad-rows": switch("list faulty rows and go on without them"),
     "workdir": path("FOLDER", "where the result goes; by default a fresh folder under runs/"),
     "overwrite": switch("replace an existing --workdir or --out"),
-    "out": path(
-        "FILE", "the file to write; without it a table goes to standard output, and any other file here"
-    ),
+    "out": path("FILE", "the file to write; without it a table goes to standard output"),
     "by": value("COLUMN", "also give the recall for each value of this column, such as the dose"),
     "json": switch("print the scores as JSON"),
     "report": path("FILE", "write an HTML report, by default report.html", nargs="?", const="report.html"),
