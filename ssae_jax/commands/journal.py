@@ -69,11 +69,9 @@ class Journal(ExitStack):
 
     def earlier(self) -> dict[str, Any]:
         """What an earlier run saved, if this one is to go on from there."""
-        if not (self.state and self.state.exists()):
+        if self.args.overwrite or not (self.state and self.state.exists()):
             return {}
         content, afresh = self.state.read_bytes(), "pass --overwrite to start afresh, or choose another --out"
-        if self.args.overwrite:
-            return {}
         if (
             not content.startswith(MARK)
             or zlib.crc32(content[len(MARK) + 4 :]).to_bytes(4) != content[len(MARK) :][:4]
@@ -115,8 +113,6 @@ class Journal(ExitStack):
 
     def write(self, changes: list[Line], last: bool = False) -> list[Line]:
         """Gives the events that are now written for good. After the `last` call, no more will change."""
-        if self.file is None:
-            self.open()
         pending = self.written.pending
         over = next((place for place, line in enumerate(pending) if line["end_row"] is None), len(pending))
         self.written.pending = pending[over:]

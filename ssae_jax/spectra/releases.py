@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.signal import lfilter
 
 from ssae_jax.data.radiance import planck
 from ssae_jax.data.samples import NONE, Layout, Samples
@@ -18,6 +17,8 @@ PIECE = 500  # rows that are on the fine grid at once
 
 def wandering(rows: int, spreads: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ornstein–Uhlenbeck paths with these standard deviations: (rows, paths)."""
+    from scipy.signal import lfilter  # slow to import, and a training table does without
+
     keep, kicks = np.exp(-1 / RESTLESS), rng.normal(0, spreads, (rows, len(spreads)))
     kicks[1:] *= np.sqrt(1 - keep**2)
     return lfilter([1], [1, -keep], kicks, axis=0)

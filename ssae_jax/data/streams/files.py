@@ -22,7 +22,8 @@ GRACE = 2.0  # and for which one that looks unfinished must
 
 def stamp(path: Path) -> str:
     with suppress(OSError):
-        return f"{path.stat().st_size} {path.stat().st_mtime_ns}"
+        status = path.stat()
+        return f"{status.st_size} {status.st_mtime_ns}"
     return ""
 
 
@@ -60,9 +61,9 @@ def unread(paths: list[Path], wanted: Wanted) -> list[Path]:
     ]
 
 
-def finished(data: Data, wanted: Wanted) -> Iterator[Chunk]:
+def finished(found: list[Path], wanted: Wanted) -> Iterator[Chunk]:
     """Where no file can be read, the data is not this model's, and no instrument is at fault."""
-    notes, paths, faults = Notes(skip_bad_rows=True), unread(Files.find(data).paths, wanted), 0
+    notes, paths, faults = Notes(skip_bad_rows=True), unread(found, wanted), 0
     for path in paths:
         try:
             yield from chunks(path, wanted, notes)

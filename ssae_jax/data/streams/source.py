@@ -38,7 +38,7 @@ def chunks(data: Sequence[str], follow: bool, wanted: Wanted) -> Iterator[Chunk]
     paths = Files.find(data).paths
     if len(paths) == 1 and is_log(paths[0], wanted):
         return table.chunks(paths[0], lines.batches(paths[0], lines.finished(paths[0])), wanted, lasting=True)
-    return files.finished(data, wanted)
+    return files.finished(paths, wanted)
 
 
 def rotating(path: Path, wanted: Wanted) -> Iterator[Chunk]:

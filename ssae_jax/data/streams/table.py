@@ -1,6 +1,5 @@
 """A table with a row for each moment, from its lines. It is understood as soon as one row has come."""
 
-import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +20,6 @@ from ssae_jax.data.tables.by_row import Table, by_unit
 from ssae_jax.data.tables.cells import Row
 from ssae_jax.errors import InputError
 
-log = logging.getLogger(__name__)
 BLANK = " ,;\t"
 HEAD = 400  # lines that a table is judged on, at most
 PUZZLING, HOPELESS = 5, 40  # lines that cannot be understood, for a warning and for a refusal
@@ -75,7 +73,7 @@ class Lines:
 
     def rows(self, lines: list[str], first: int) -> list[tuple[int, str]]:
         """Numbered from `first`, and without blank lines, comments and repeats of the header."""
-        header = "".join(self.table.header[:1])
+        header = tuple(name or self.mark for name in self.table.header[:1])  # how a repeat of it starts
 
         def is_row(line: str) -> bool:
             start = line[:80].lstrip(' "\ufeff')
@@ -149,7 +147,7 @@ def understood(path: Path, batches: Iterator[list[str]], wanted: Wanted) -> tupl
     lines: list[str] = []
     notes, puzzle = Notes(), InputError(f"{path}: is empty")
     for batch in batches:
-        if lines and len(lines) >= PUZZLING:
+        if len(lines) >= PUZZLING:
             notes.once("puzzle", f"Not understood so far: {puzzle}")
         lines += [line.lstrip("\ufeff") for line in batch]
         if not any(line.strip(BLANK) for line in lines):

@@ -39,6 +39,10 @@ SAVED = {
     "spaces": LOG.replace(",", "  "),
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in LOG.splitlines()),
     "titles": "Logger 2\n# started\n\n" + LOG.replace("\n10,", "\n\n# restart\ntime,s3,s1,s2\n10,"),
+    "an index, and the header again": "".join(
+        f"{'' if line[0] == 't' else 7},{line}\n"
+        for line in LOG.replace("\n10,", "\ntime,s3,s1,s2\n10,").splitlines()
+    ),
     "no last line end": LOG.rstrip(),
     "named readings": "".join(f"time={2 * at} s1={a} s2={b} s3={c}\n" for at, (a, b, c) in enumerate(VALUES)),
 }
