@@ -37,8 +37,9 @@ def check_named(parts: list[Samples], options: Options) -> None:
 def assign(samples: Samples, options: Options) -> Samples:
     label = required(samples, options.label, "label") if options.label else class_column(samples, options)
     if label:
-        names = samples.metadata[label]
-        labels = names.mask(names.str.fullmatch(cells.MISSING), "").to_numpy(object)
+        names = samples.metadata[label].tolist()
+        missing = {name for name in set(names) if cells.MISSING.fullmatch(name)}
+        labels = np.array(["" if name in missing else name for name in names], object)
         samples = replace(samples, labels=labels)
     if options.group:
         samples = replace(

@@ -6,11 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import compress, takewhile
 from pathlib import Path, PurePosixPath
 from typing import Self
-
-import numpy as np
 
 from ssae_jax.data import formats
 from ssae_jax.data.formats import bosch, unread
@@ -106,7 +104,7 @@ class Files:
 
     def are_listed_in(self, head: Head) -> bool:
         """Whether a table is an index of the files around it, or our own answers for them."""
-        texts = {cells.text(head.rows[p].cells[c]) for p in head.body for c in np.flatnonzero(~head.numeric)}
+        texts = {cells.text(cell) for p in head.body for cell in compress(head.rows[p].cells, ~head.numeric)}
         named = {spelling(text).name for text in texts} & self.names - {canonical(head.path.stem)}
         with_suffix = any(PurePosixPath(name).suffix for name in named)
         return 2 * len(named) >= len(head.body) > 1 or (

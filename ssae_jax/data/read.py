@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,12 @@ from ssae_jax.data.layouts.conform import conform
 from ssae_jax.data.layouts.merge import merge
 from ssae_jax.data.limits import check_size
 from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, listed
-from ssae_jax.data.recordings import response
+from ssae_jax.data.recordings import channels, exposures, response
 from ssae_jax.data.samples import Layout, Samples, concatenate
 from ssae_jax.data.summary import Summary
 from ssae_jax.data.tables import by_column, by_row, columns, libsvm, shape
 from ssae_jax.data.tables.features import without_bookkeeping
+from ssae_jax.data.tables.series import InColumns, InRows, Series
 from ssae_jax.errors import InputError
 
 __all__ = ["Options", "read", "read_chunks"]
@@ -84,6 +86,7 @@ class Reading:
         self.recipe = layout if layout and layout.channels else None
         self.spellings: tuple[dict[str, str], dict[str, str]] = ({}, {})
         self.unnamed = False  # a table without a header was read
+        self.series: Series | None = None  # that the last file may begin
 
     def parts(self) -> Iterator[Samples]:
         empty = True
@@ -111,6 +114,9 @@ class Reading:
 
     def open(self, path: Path) -> Iterator[Samples]:
         """One file's samples, with their own columns as metadata."""
+        if self.series and (samples := self.series.read(path)):
+            return samples
+        self.series = None
         if formats.instrument(path) or path.suffix.lower() in formats.SUFFIXES:
             return from_instrument(path, formats.read_spectra(path))
         if bosch.is_log(path):
@@ -127,21 +133,34 @@ class Reading:
             ready = any(columns.find(self.recipe.names[0], head.texts(place)) for place in range(head.first))
             options = replace(options, recordings=not ready)
         if (axis := shape.axis_column(head, options, self.layout)) is not None:
-            return by_column.from_columns(head, rest, axis, self.notes)
+            spectra = by_column.from_columns(head, rest, axis, self.notes)
+            self.series = InColumns(head, self.notes) if (axis, head.width) == (0, 2) else None
+            return spectra
         self.summary.chosen = not self.layout
         self.unnamed |= shape.header_row(head, options) is None
-        parts = by_row.from_rows(head, rest, options, self.recipe or self.layout, self.notes)
-        if not options.recordings:
-            return parts
-        if not (moments := list(parts)):
+        table, start = by_row.Table.of(head, options, self.recipe or self.layout, self.notes)
+        parts = table.parts(chain(head.rows[start:], rest), self.notes)
+        if options.recordings:
+            return iter([self.recording(path, list(parts), options)])
+        if table.choice.layout.axis and head.aside is None:
+            self.series = InRows(head, self.notes, table)
+        return parts
+
+    def recording(self, path: Path, moments: list[Samples], options: Options) -> Samples:
+        """The one sample that a file's `moments` make."""
+        if not moments:
             raise FaultError(f"{path}: has no sound rows")
         series = concatenate(moments)
+        channels.check_not_interleaved(series)
+        exposures.check_columns(series, options.label)
+        if not (self.recipe or self.layout):
+            channels.check_no_reading_in_text(series, options)
         if not self.recipe:
             classes.check_named([series], options)
             series = without_bookkeeping(series, options, self.unnamed)
         sample = response.summarise(series, self.recipe or self.layout, self.notes)
         self.recipe = self.recipe or sample.layout
-        return iter([sample])
+        return sample
 
     def describe(self, part: Samples, path: Path) -> Samples:
         """`part` with what the index and the folder say about its file."""

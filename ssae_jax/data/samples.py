@@ -83,6 +83,8 @@ class Samples:
 
 def concatenate(parts: Sequence[Samples]) -> Samples:
     """Samples of one layout, one part after another."""
+    if len(parts) == 1:
+        return replace(parts[0], metadata=parts[0].metadata.fillna(""))
     columns: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS
     }

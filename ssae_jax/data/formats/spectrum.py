@@ -65,13 +65,19 @@ def shared_layout(axis: bytes, unit: str) -> Layout:
     return Layout(axis=tuple(np.frombuffer(axis).tolist()), unit=unit)
 
 
+@lru_cache(maxsize=8)
+def table_of(headers: tuple[tuple[tuple[str, str], ...], ...]) -> pd.DataFrame:
+    """Likewise, one table for those with the same header."""
+    return pd.DataFrame(list(map(dict, headers)), index=range(len(headers)))
+
+
 def as_samples(path: Path, spectra: Sequence[Spectrum], rows: Sequence[int] = ()) -> Iterator[Samples]:
     """One part for each run of spectra on the same axis and in the same unit."""
     numbered = zip(rows or range(1, len(spectra) + 1), spectra, strict=True)
     for (axis, unit), run in groupby(numbered, lambda pair: (pair[1].axis.tobytes(), pair[1].unit)):
         places, alike = zip(*run, strict=True)
+        metadata = table_of(tuple(tuple(spectrum.header.items()) for spectrum in alike))
         samples = Samples.of([spectrum.values for spectrum in alike], shared_layout(axis, unit), str(path))
-        metadata = pd.DataFrame([spectrum.header for spectrum in alike], index=range(len(alike)))
         yield replace(samples, row=np.array(places), metadata=metadata)
 
 

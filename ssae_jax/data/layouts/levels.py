@@ -1,5 +1,7 @@
 """Whether spectra are in a model's unit. A stated unit is converted; a guessed one can only refuse."""
 
+from typing import Any
+
 import numpy as np
 
 from ssae_jax.data import units
@@ -50,7 +52,8 @@ def as_temperatures(samples: Samples) -> np.ndarray:
 
 def objection(values: np.ndarray, axis: np.ndarray, stated: str, layout: Layout) -> str:
     """Why `values` plainly are not in the unit of `layout`, or ""."""
-    seen, wanted = apparent_unit(values), layout.unit or layout.looks
+    wanted = layout.unit or layout.looks
+    seen = stated if stated and stated == wanted else apparent_unit(values)
     if wanted and stated not in ("", wanted) and (layout.unit or seen != wanted):
         return f"is in {stated if stated != 'other' else 'another unit'}"
     if layout.profile and not (stated and stated == wanted):
@@ -96,7 +99,7 @@ def profile(values: np.ndarray, axis: np.ndarray) -> np.ndarray:
 def apparent_unit(values: np.ndarray) -> str:
     """The unit that most of these spectra plainly are in, or "". Bands point down in transmittance."""
     values = values[:: len(values) // 200 + 1]
-    low, middle, high = np.percentile(values, [2, 50, 98], axis=1)
+    low, middle, high = percentiles(values, [2, 50, 98])
     down = middle - low > 1.5 * (high - middle)
     signs = {
         "interferogram": np.array([has_burst(row) for row in values]),
@@ -118,16 +121,24 @@ def could_be(values: np.ndarray, unit: str) -> bool:
         "kelvin": (100, 3000),
     }
     low, high = bounds.get(unit, (-np.inf, np.inf))
-    return bool(low < np.median(np.percentile(values[:: len(values) // 200 + 1], 90, axis=1)) < high)
+    return bool(low < percentiles(percentiles(values[:: len(values) // 200 + 1], 90), 50) < high)
+
+
+def percentiles(values: np.ndarray, shares: Any) -> np.ndarray:
+    """As `np.percentile` along the last axis, whose own overhead is most of the time for a small file."""
+    count = values.shape[-1]
+    at, ordered = np.multiply(shares, (count - 1) / 100), np.sort(values)
+    low, high = (ordered[..., side(at).astype(int)] for side in (np.floor, np.ceil))
+    return (low + at % 1 * (high - low)).T
 
 
 def has_burst(row: np.ndarray) -> bool:
     """An interferogram is quiet but for one place, where it swings both ways several times."""
-    swing = row - np.median(row)
+    swing = row - percentiles(row, 50)
     peak = np.abs(swing).max()
     loud = np.flatnonzero(np.abs(swing) > 0.15 * peak)
     return bool(
-        min(swing.max(), -swing.min()) > 0.3 * peak > 3 * np.median(np.abs(swing))
+        min(swing.max(), -swing.min()) > 0.3 * peak > 3 * percentiles(np.abs(swing), 50)
         and np.ptp(loud) < 0.25 * len(row)
         and np.count_nonzero(np.diff(np.sign(swing[loud]))) >= 2
     )

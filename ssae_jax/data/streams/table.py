@@ -1,8 +1,7 @@
 """A table with a row for each moment, from its lines. It is understood as soon as one row has come."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -18,6 +17,7 @@ from ssae_jax.data.streams.chunk import Chunk, Place, Wanted
 from ssae_jax.data.tables import cells, delimited, shape
 from ssae_jax.data.tables.by_row import Table, by_unit
 from ssae_jax.data.tables.cells import Row
+from ssae_jax.data.tables.lines import Line, numbers
 from ssae_jax.errors import InputError
 
 BLANK = " ,;\t"
@@ -86,7 +86,7 @@ class Lines:
             (number, line) for number, line in enumerate(lines, first) if number > self.title and is_row(line)
         ]
 
-    def parsed(self, row: list[str]) -> np.ndarray | str:
+    def parsed(self, row: Sequence[str]) -> np.ndarray | str:
         """A row's values, or what is wrong with it."""
         if ragged := cells.ragged(row, len(self.table.names), max(self.places) + 1):
             return ragged
@@ -98,18 +98,12 @@ class Lines:
 
     def plain(self, lines: list[str]) -> tuple[np.ndarray, list[str]] | None:
         """The values and the times, quickly, if nothing is wrong with any line."""
-        mark, place = self.mark, self.clock
-        if not mark or any(line.count(mark) != len(self.table.names) - 1 or '"' in line for line in lines):
+        rows = [Line(line, self.mark) for line in lines if self.mark and '"' not in line]
+        if len(rows) < len(lines) or any(len(row) != len(self.table.names) for row in rows):
             return None
-        comma = self.table.head.decimal == ","
-        numbers = (line.replace(".", "!").replace(",", ".") if comma else line for line in lines)
-        with suppress(ValueError):
-            values = np.loadtxt(numbers, delimiter=mark, usecols=self.places, comments=None, ndmin=2)
-            if np.isfinite(values).all():
-                return values, [] if place is None else [
-                    cell(line.split(mark, place + 1), place) for line in lines
-                ]
-        return None
+        values = numbers(rows, self.places, self.table.head.decimal)
+        times = [] if self.clock is None else [cell(row, self.clock) for row in rows]
+        return (values, times) if np.isfinite(values).all() else None
 
     def each(self, rows: list[tuple[int, str]], first: int) -> tuple[np.ndarray, list[str]]:
         """The same, a line at a time. The bad ones are reported, with numbers from `first`."""
@@ -138,7 +132,7 @@ class Lines:
         return Chunk(samples.values, seconds, times, str(self.path), place)
 
 
-def cell(row: list[str], place: int) -> str:
+def cell(row: Sequence[str], place: int) -> str:
     return cells.text(row[place]) if place < len(row) else ""
 
 

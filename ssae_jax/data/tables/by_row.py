@@ -14,9 +14,8 @@ import pandas as pd
 from ssae_jax.data import units
 from ssae_jax.data.layouts import padding
 from ssae_jax.data.options import FaultError, NoDataError, Notes, Options, second_table
-from ssae_jax.data.recordings import channels, exposures
-from ssae_jax.data.samples import Layout, Samples, concatenate
-from ssae_jax.data.tables import cells, columns, containers, orange, positions, shape
+from ssae_jax.data.samples import Layout, Samples
+from ssae_jax.data.tables import cells, columns, containers, lines, orange, positions, shape
 from ssae_jax.data.tables.cells import Row
 from ssae_jax.data.tables.features import Choice, choose
 from ssae_jax.errors import InputError
@@ -41,7 +40,7 @@ def read_table(path: str | Path) -> pd.DataFrame:
     for row in rows[start + 1 :]:
         if ragged := cells.ragged(row.cells, len(header), 0):
             raise InputError(f"{path}: line {row.line}, {ragged}")
-    body = [(row.cells + [""] * len(header))[: len(header)] for row in rows[start + 1 :]]
+    body = [cells.padded(row.cells, len(header))[: len(header)] for row in rows[start + 1 :]]
     table = pd.DataFrame(body, columns=columns.unique(header), dtype=str)
     return table.loc[:, np.array(list(map(bool, header))) | (table != "").any().to_numpy()]
 
@@ -62,10 +61,13 @@ def open_table(path: Path, notes: Notes) -> tuple[shape.Head, Iterator[Row]]:
 
 @dataclass(frozen=True)
 class Table:
+    path: Path
     head: shape.Head
     header: list[str]  # as the file has it; empty where it has none
     names: list[str]
     choice: Choice
+    others: list[int]  # the columns of metadata
+    least: int  # the cells that a row needs
 
     @classmethod
     def of(cls, head: shape.Head, options: Options, layout: Layout | None, notes: Notes) -> tuple[Self, int]:
@@ -74,21 +76,17 @@ class Table:
         names = [name or f"unnamed {at + 1}" for at, name in enumerate(header)]
         names = names or [f"f{at + 1}" for at in range(head.width)]
         choice = choose(head, start, names, bool(header), options, layout, notes)
-        return cls(head, header, columns.unique(names), choice), start
+        others = sorted(set(range(len(names))) - set(choice.places))
+        others = [place for place in others if not header or header[place] or head.filled[place]]
+        least = max([*choice.places, *(place for place, name in enumerate(header) if name)]) + 1
+        return cls(head.path, head, header, columns.unique(names), choice, others, least), start
 
     def samples(self, rows: list[tuple[int, Row]], notes: Notes) -> Samples:
         """The sound ones among these numbered rows."""
         places, width, decimal = self.choice.places, len(self.names), self.head.decimal
-        least = max([*places, *(place for place, name in enumerate(self.header) if name)]) + 1
-        faults = {number: cells.ragged(row.cells, width, least) for number, row in rows}
-        whole = [
-            (number, row.cells + [""] * (width - len(row.cells)))
-            for number, row in rows
-            if not faults[number]
-        ]
-        values = np.empty((len(whole), len(places)))
-        for into, (_, padded) in zip(values, whole, strict=True):
-            into[:] = cells.to_numbers([padded[place] for place in places], decimal)
+        faults = {number: cells.ragged(row.cells, width, self.least) for number, row in rows}
+        whole = [(number, cells.padded(row.cells, width)) for number, row in rows if not faults[number]]
+        values = lines.numbers([row for _, row in whole], places, decimal)
         for at, column in np.argwhere(~np.isfinite(values)).tolist():
             number, cell = whole[at][0], whole[at][1][places[column]]
             if not (faults[number] or (self.choice.recording and cells.OVERFLOW.fullmatch(cells.text(cell)))):
@@ -96,17 +94,14 @@ class Table:
         sparse = values[:, :: len(places) // 32 + 1]
         one_way = np.flatnonzero(positions.is_one_way(sparse)).tolist() if self.choice.layout.axis else []
         self.report(rows, faults, {whole[at][0] for at in one_way}, notes)
-        others = sorted(set(range(width)) - set(places))
-        others = [
-            place for place in others if not self.header or self.header[place] or self.head.filled[place]
-        ]
-        metadata = {self.names[place]: [cells.text(row[place]) for _, row in whole] for place in others}
+        metadata = {self.names[place]: [cells.text(row[place]) for _, row in whole] for place in self.others}
         table = pd.DataFrame(metadata, index=range(len(whole)), dtype=str)
         if decimal == ",":
             table = table.replace(r"^([+-]?\d+),(\d+)$", r"\1.\2", regex=True)
-        samples = Samples.of(values, self.choice.layout, str(self.head.path))
+        samples = Samples.of(values, self.choice.layout, str(self.path))
         samples = replace(samples, row=np.array([number for number, _ in whole], dtype=int), metadata=table)
-        return samples[np.array([not faults[number] for number, _ in whole], dtype=bool)]
+        sound = np.array([not faults[number] for number, _ in whole], dtype=bool)
+        return samples if sound.all() else samples[sound]
 
     def report(
         self, rows: list[tuple[int, Row]], faults: dict[int, str], odd: set[int], notes: Notes
@@ -114,8 +109,8 @@ class Table:
         """Say the `faults`, unless one of those rows, or of the `odd` ones, heads a second table."""
         for number, row in rows:
             if (faults[number] or number in odd) and self.is_header(row):
-                raise second_table(self.head.path, row.line)
-        said = [f"{self.head.path}: row {n} (line {row.line}), {faults[n]}" for n, row in rows if faults[n]]
+                raise second_table(self.path, row.line)
+        said = [f"{self.path}: row {n} (line {row.line}), {faults[n]}" for n, row in rows if faults[n]]
         notes.faults(said, stray=len(said) < max(2, len(rows) / 4))
 
     def is_header(self, row: Row) -> bool:
@@ -162,14 +157,14 @@ class Table:
             if any(map(READING.match, texts)) or self.is_header(row):
                 kept.append((row, sum(map(bool, texts))))
             else:
-                notes.once("empty", f"{self.head.path}: line {row.line} has no readings, and is left out")
+                notes.once("empty", f"{self.path}: line {row.line} has no readings, and is left out")
         while kept and kept[-1][1] == 1 and len(needed) > 2:
             kept.pop()
         for place, (row, count) in enumerate(kept):
             if count == len(needed) or 0 < place < len(kept) - 1:
                 yield row
             else:
-                where = f"{self.head.path}: line {row.line}"
+                where = f"{self.path}: line {row.line}"
                 notes.once("torn", f"{where} is torn; such first and last lines are left out")
 
     def data_rows(self, rows: Iterator[Row], notes: Notes) -> Iterator[tuple[int, Row]]:
@@ -183,38 +178,24 @@ class Table:
             last.append(row)
             number += 1
         if not last:
-            raise NoDataError(f"{self.head.path}: has a header but no rows")
-        where, first = f"{self.head.path}: row {number} (line {last[-1].line})", last[-1].cells[0]
+            raise NoDataError(f"{self.path}: has a header but no rows")
+        where, first = f"{self.path}: row {number} (line {last[-1].line})", last[-1].cells[0]
         ends = [row.cells[-1] for row in last]
         if number > 1 and SUMMARY.fullmatch(str(first)) and first not in firsts:
             notes.fault(f"{where}, column {self.names[0]!r}: {first!r} marks a summary and not a sample")
-        elif len(last[-1].cells) == len(self.names) and cells.ends_mid_number(self.head.path, ends):
+        elif len(last[-1].cells) == len(self.names) and cells.ends_mid_number(self.path, ends):
             notes.fault(f"{where}, column {self.names[-1]!r}: the file is cut inside a number")
         else:
             yield number, last[-1]
 
-
-def from_rows(
-    head: shape.Head, rest: Iterator[Row], options: Options, layout: Layout | None, notes: Notes
-) -> Iterator[Samples]:
-    """A table with one row a sample, a chunk at a time."""
-    table, start = Table.of(head, options, layout, notes)
-    choice = table.choice
-    body = chain(head.rows[start:], rest)
-    rows = table.data_rows(table.moments(body, notes) if choice.recording else body, notes)
-    chunks = iter(lambda: list(islice(rows, CHUNK // len(table.names) + 1)), [])
-    parts = filter(len, (table.samples(chunk, notes) for chunk in chunks))
-    if choice.layout.axis:
-        yield from (piece for part in parts for run in by_unit(part) for piece in padding.trimmed(run, notes))
-    elif not choice.recording:
-        yield from parts
-    elif moments := list(parts):
-        recording = concatenate(moments)
-        channels.check_not_interleaved(recording)
-        exposures.check_columns(recording, options.label)
-        if not layout:
-            channels.check_no_reading_in_text(recording, options)
-        yield recording
+    def parts(self, body: Iterator[Row], notes: Notes) -> Iterator[Samples]:
+        """The samples in `body`, a chunk at a time."""
+        rows = self.data_rows(self.moments(body, notes) if self.choice.recording else body, notes)
+        chunks = iter(lambda: list(islice(rows, CHUNK // len(self.names) + 1)), [])
+        parts = filter(len, (self.samples(chunk, notes) for chunk in chunks))
+        if not self.choice.layout.axis:
+            return parts
+        return (piece for part in parts for run in by_unit(part) for piece in padding.trimmed(run, notes))
 
 
 def by_unit(samples: Samples) -> Iterator[Samples]:
@@ -223,10 +204,10 @@ def by_unit(samples: Samples) -> Iterator[Samples]:
     stated = samples.metadata[name].to_numpy() if name else np.full(len(samples), "")
     if name and not any(units.named(text, units.VALUE_UNITS) for text in set(stated) if len(text) > 1):
         name, stated = None, np.full(len(samples), "")
-    own = [column for column in (name, columns.find(units.AXIS_COLUMN, samples.metadata)) if column]
-    samples = replace(samples, metadata=samples.metadata.drop(columns=own))
+    if own := [column for column in (name, columns.find(units.AXIS_COLUMN, samples.metadata)) if column]:
+        samples = replace(samples, metadata=samples.metadata.drop(columns=own))
     for rows in np.split(np.arange(len(samples)), np.flatnonzero(stated[1:] != stated[:-1]) + 1):
-        run = samples[slice(rows[0], rows[-1] + 1)]
+        run = samples if len(rows) == len(samples) else samples[slice(rows[0], rows[-1] + 1)]
         said = stated[rows[0]] or run.layout.unit
         unit = units.value_unit(said, run.values)
         if unit == "interferogram":

@@ -21,10 +21,12 @@ GROUPED = re.compile(r"[+-]?\d{1,3}(?:([., '\xa0\u202f])\d{3})+(?!\1)[.,]\d+")  
 
 class Row(NamedTuple):
     line: int
-    cells: list[Any]  # text, or numbers where the file has them as such
+    cells: Sequence[Any]  # text, or numbers where the file has them as such
 
 
 def text(cell: Any) -> str:
+    if isinstance(cell, str) and cell.isalnum():
+        return cell
     if isinstance(cell, float):
         return "" if math.isnan(cell) else f"{cell:.15g}"
     return unguard(
@@ -72,13 +74,17 @@ def decimal_mark(cells: list[Any]) -> str:
     )
 
 
+def plain_numbers(cells: Sequence[Any], decimal: str) -> np.ndarray:
+    """Raises unless each cell is a number as programs write them."""
+    if decimal == ",":
+        cells = "\0".join(cells).replace(".", "!").replace(",", ".").split("\0")
+    return np.fromiter(map(float, cells), float, len(cells))
+
+
 def to_numbers(cells: Sequence[Any], decimal: str) -> np.ndarray:
     """`number` of each cell, quickly where all are plain."""
     try:
-        plain = cells
-        if decimal == ",":
-            plain = "\0".join(cells).replace(".", "!").replace(",", ".").split("\0")
-        return np.fromiter(map(float, plain), float, len(cells))
+        return plain_numbers(cells, decimal)
     except (ValueError, TypeError):
         return np.array([number(cell, decimal) for cell in cells])
 
@@ -90,23 +96,27 @@ def fault(column: object, cell: Any) -> str:
     return f"column {column}: " + (f"{shown!r} {cause}" if shown else "a gap among the numbers")
 
 
-def ragged(row: list[Any], width: int, least: int) -> str:
+def ragged(row: Sequence[Any], width: int, least: int) -> str:
     """What is wrong with the length of a row, which may lack cells after `least` and add empty ones."""
-    if len(row) >= least and not any(map(text, row[width:])):
+    if len(row) >= least and (len(row) <= width or not any(map(text, row[width:]))):
         return ""
     cause = "it is cut or ragged" if len(row) < least else "is there a separator inside a value?"
     return f"column {min(len(row), width) + 1}: has {len(row)} cells and not {width} ({cause})"
 
 
-def ends_mid_number(path: Path, last: list[Any]) -> bool:
+def padded(row: Sequence[Any], width: int) -> Sequence[Any]:
+    return row if len(row) >= width else [*row, *[""] * (width - len(row))]
+
+
+def ends_mid_number(path: Path, last: Sequence[Any]) -> bool:
     """Whether a file with a fixed count of decimals stops short of it. `last` ends each of the last rows."""
+    if ends_with_newline(path):
+        return False
     decimals = [
         len(m[1]) if (m := re.fullmatch(r"\s*-?\d*[.,](\d.*)", str(cell))) else 0 for cell in last[-20:]
     ]
-    padded = any(re.fullmatch(r".*[.,]\d+0(e.*)?", str(cell), re.IGNORECASE) for cell in last[-20:-1])
-    if not padded or len(decimals) < 4 or len(set(decimals[:-1])) > 1 or decimals[-1] >= decimals[0]:
-        return False
-    return not ends_with_newline(path)
+    zeros = any(re.fullmatch(r".*[.,]\d+0(e.*)?", str(cell), re.IGNORECASE) for cell in last[-20:-1])
+    return zeros and len(decimals) >= 4 and len(set(decimals[:-1])) == 1 and decimals[-1] < decimals[0]
 
 
 def ends_with_newline(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ AMBIENT = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def key(name: str) -> str:
     """The form in which column names are matched: `S1 Mean`, `s1_mean` and `s1_mean:` are one."""
     return re.sub(r"[\s_]+", " ", canonical(name)).strip(" :").removeprefix("c#")  # Orange's flag

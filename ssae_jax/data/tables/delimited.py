@@ -10,16 +10,17 @@ from typing import NamedTuple, Self
 
 from ssae_jax.data.tables import serial_log
 from ssae_jax.data.tables.cells import COMMENT, Row
+from ssae_jax.data.tables.lines import Line
 from ssae_jax.data.text import text_lines
 from ssae_jax.errors import InputError
 
+MARKS = [",", ";", "\t", "|"]
+WIDE = 8  # cells, from which a table is quicker to read as `Line`s
 SPACED = re.compile(r"\s*(\w+ +)?([+-]?\d[\d.,eE+-]*(?<!,) +)+[+-]?\d[\d.,eE+-]*\s*")
 
 
 def separator(head: list[str]) -> str:
     """The separator of the rows in the middle of `head`, clear of any titles; " " for runs of spaces."""
-    from clevercsv import Sniffer
-
     filled = [line[:100_000] for line in head if line.strip(" ,;\t\n")]
     filled = [line for line in filled if not COMMENT.match(line)] or filled
     count = min(30, 2 + 8000 // max(map(len, filled), default=1))
@@ -28,8 +29,13 @@ def separator(head: list[str]) -> str:
         bool(SPACED.fullmatch(line[:200].rstrip(",") + ("0" if len(line) > 200 else ""))) for line in sample
     ) > len(sample):
         return " "
-    dialect = Sniffer().sniff("".join(sample), delimiters=[",", ";", "\t", "|"])
-    return (dialect and dialect.delimiter) or next((mark for mark in "\t;," if mark in sample[-1]), " ")
+    usual, text = next((mark for mark in "\t;," if mark in sample[-1]), " "), "".join(sample)
+    if not any(mark in text for mark in MARKS if mark != usual):
+        return usual
+    from clevercsv import Sniffer  # slow to import
+
+    dialect = Sniffer().sniff(text, delimiters=MARKS)
+    return (dialect and dialect.delimiter) or usual
 
 
 def dialect(head: list[str]) -> tuple[str, Callable[[str], str]]:
@@ -78,15 +84,35 @@ def text_rows(path: Path) -> Iterator[Row]:
         yield from serial_log.pair_rows(path, stream)
         return
     mark, tidy = dialect(head)
-    reader = csv.reader(map(tidy, stream), delimiter=mark, skipinitialspace=True)
-    line = 1
+    rows = lazy_rows if head[-1].count(mark) >= WIDE else split_rows
+    yield from rows(path, map(tidy, stream), mark)
+
+
+def split_rows(path: Path, lines: Iterator[str], mark: str, first: int = 1) -> Iterator[Row]:
+    reader, line = csv.reader(lines, delimiter=mark, skipinitialspace=True), 1
     try:
         for cells in reader:
             if reader.line_num - line > 1 and any(
                 cell.count(mark) > 20 + len(cell) / 5 * (mark == " ") for cell in cells
             ):
                 raise csv.Error("a quotation mark is never closed")
-            yield Row(line, cells)
+            yield Row(first + line - 1, cells)
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}: line {line}: not a table ({error})") from error
+        raise InputError(f"{path}: line {first + line - 1}: not a table ({error})") from error
+
+
+def lazy_rows(path: Path, lines: Iterator[str], mark: str) -> Iterator[Row]:
+    """The same rows. Only those with a separator, a quote or a new line inside quotes are split at once."""
+    own, numbered = re.escape(mark), enumerate(lines, 1)
+    quoted = re.compile(rf'"(?<![^{own}]")([^"{own}]+)"(?![^{own}])')
+    for number, line in numbered:
+        bare = line.rstrip("\n").lstrip(" ")
+        if " " in bare:
+            bare = re.sub(f"{own} +", mark, bare)
+        if '"' in bare:
+            bare = quoted.sub(r"\1", bare)
+        if '"' in bare:
+            yield next(split_rows(path, chain([line], (later for _, later in numbered)), mark, number))
+        else:
+            yield Row(number, Line(bare, mark))

@@ -90,9 +90,9 @@ class Reader:
         x = [point[at] for point in self.points[-2:]]
         x += map(cells.any_number, following.cells[axis : axis + 1])
         turns = len(x) == 3 and (x[1] - x[0]) * (x[2] - x[1]) < 0
-        above = [row.cells for row in self.head.rows[: self.head.first]]
+        above = [list(row.cells) for row in self.head.rows[: self.head.first]]
         for row in between:
-            if cells.is_comment(row) or (self.points and row.cells in above):
+            if cells.is_comment(row) or (self.points and list(row.cells) in above):
                 continue
             if turns or any(positions.names_axis(cells.text(cell)) for cell in row.cells):
                 raise second_table(self.head.path, row.line)
@@ -108,7 +108,7 @@ class Reader:
         if ragged := cells.ragged(row.cells, head.width, self.least):
             self.lose(row, ragged)
             return False
-        padded = row.cells + [""] * (head.width - len(row.cells))
+        padded = list(cells.padded(row.cells, head.width))
         wanted = self.pick(padded)
         point = cells.to_numbers(wanted, head.decimal)
         if not np.isfinite(point).all() and len(bad := self.faulty(wanted, point)):

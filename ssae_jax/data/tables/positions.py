@@ -1,6 +1,7 @@
 """Whether names and numbers are those of a spectrum's axis."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ POSITION = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def position(name: str) -> float:
     """The place on the axis that a column's name gives, or NaN."""
     match = POSITION.fullmatch(name)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Self
 
@@ -41,7 +41,7 @@ class Head:
 
     @cached_property
     def parsed(self) -> list[np.ndarray]:
-        return [np.array([cells.any_number(cell) for cell in row.cells]) for row in self.rows]
+        return [np.fromiter(map(cells.any_number, row.cells), float) for row in self.rows]
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -90,7 +90,7 @@ class Head:
         """For each column of the widest row, whether the body has anything in it."""
         filled = np.zeros(max(len(row.cells) for row in self.rows) + 1, dtype=bool)
         filled[: self.width] = self.numeric
-        for column in np.flatnonzero(~self.numeric):
+        for column in np.flatnonzero(~self.numeric).tolist():
             filled[column] = any(cells.text(self.rows[place].cells[column]) for place in self.body)
         return filled
 
@@ -102,7 +102,7 @@ class Head:
     @cached_property
     def decimal(self) -> str:
         some = self.body[:: len(self.body) * self.width // 5000 + 1]
-        return cells.decimal_mark([self.rows[p].cells[c] for p in some for c in np.flatnonzero(self.numeric)])
+        return cells.decimal_mark([cell for p in some for cell in compress(self.rows[p].cells, self.numeric)])
 
     def unmarked(self) -> Self:
         """Without the `#` that NumPy and gnuplot put before a header. Other comments become titles."""
