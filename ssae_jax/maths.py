@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Array: TypeAlias = Any
+SAMPLE = 600  # rows, from which main axes are found
 
 
 def namespace(array: Array) -> Any:
@@ -54,11 +55,21 @@ def squared_distance(points: Array, means: Array, whitener: Array) -> Array:
     return ((points @ whitener - means @ whitener) ** 2).sum(axis=-1)
 
 
+def main_axes(rows: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` right singular vectors of `rows`, or as many as there are: (columns, count).
+
+    A table that is large both ways has those of a sample of its rows.
+    """
+    if rows.shape[1] <= min(len(rows), SAMPLE):
+        return np.linalg.eigh(rows.T @ rows)[1][:, : -count - 1 : -1]
+    rows = rows[np.random.default_rng(0).permutation(len(rows))[:SAMPLE]]
+    return np.linalg.qr(rows.T @ np.linalg.eigh(rows @ rows.T)[1][:, : -count - 1 : -1])[0]
+
+
 def unexplained(known: np.ndarray, rows: np.ndarray, components: int = 30) -> np.ndarray:
     """What an offset and the main components of `known`, at most half of them all, leave of `rows`."""
-    known, rows = (x - x.mean(axis=1, keepdims=True) for x in (known[:: len(known) // 600 + 1], rows))
-    main = np.linalg.eigh(known @ known.T)[1][:, -min(components, min(known.shape) // 2) :]
-    axes = np.linalg.qr(known.T @ main)[0]
+    known, rows = (x - x.mean(axis=1, keepdims=True) for x in (known, rows))
+    axes = main_axes(known, min(components, min(known.shape) // 2))
     return rows - rows @ axes @ axes.T
 
 

@@ -23,11 +23,15 @@ class Rows(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(column[rows] for column in self))
 
-    def moments(self) -> tuple[np.ndarray, np.ndarray]:
-        """The weighted mean of each class from 0 to the highest, and the pooled covariance around them."""
+    def deviations(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted mean of each class from 0 to the highest, and D of the pooled covariance Dᵀ D."""
         means = class_means(self.values, self.labels, self.weights, self.labels.max() + 1)
-        residuals = self.values - means[self.labels]
-        return means, (residuals.T * self.weights) @ residuals / self.weights.sum()
+        return means, (self.values - means[self.labels]) * np.sqrt(self.weights / self.weights.sum())[:, None]
+
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same means, and that covariance."""
+        means, deviations = self.deviations()
+        return means, deviations.T @ deviations
 
 
 def class_codes(labels: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:

@@ -10,6 +10,7 @@ from ssae_jax.drift.clusters import embed, ward
 from ssae_jax.drift.consensus import Consensus, consensus, corrected
 from ssae_jax.drift.labels import OUTLIER
 from ssae_jax.drift.starts import Batch, run_rivals
+from ssae_jax.maths import main_axes
 from ssae_jax.model.devices import pick
 from ssae_jax.pipeline.apply import NONE_CODE
 from ssae_jax.pipeline.model import Model
@@ -56,7 +57,7 @@ def narrowed(known: np.ndarray, batch: np.ndarray) -> tuple[np.ndarray, np.ndarr
     if known.shape[1] <= WIDEST:
         return known, batch
     both = np.vstack([rows[:: len(rows) // 500 + 1] for rows in (known, batch)])
-    axes = np.linalg.svd(both - both.mean(axis=0), full_matrices=False)[2][:WIDEST].T
+    axes = main_axes(both - both.mean(axis=0), WIDEST)
     return known @ axes, batch @ axes
 
 

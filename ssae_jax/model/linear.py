@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
-from ssae_jax.maths import Array
+from ssae_jax.maths import SAMPLE, Array, main_axes
 
 COST = 1000.0  # scikit-learn's C, for features whose variances sum to one
-COMPONENTS, SAMPLE = 120, 600  # the principal components that are kept, and the rows that they are found from
+COMPONENTS = 120  # the principal components that are kept
 
 
 class Linear(NamedTuple):
@@ -28,8 +28,7 @@ def principal_components(features: np.ndarray) -> Linear:
     sample = features[np.random.default_rng(0).permutation(len(features))[:SAMPLE]].astype(float)
     mean, spread = sample.mean(axis=0), sample.std(axis=0)
     spread = (spread + 1e-3 * spread.mean() + 1e-30) * np.sqrt(len(mean))
-    scores = (sample - mean) / spread
-    axes = np.linalg.qr(scores.T @ np.linalg.eigh(scores @ scores.T)[1][:, : -COMPONENTS - 1 : -1])[0]
+    axes = main_axes((sample - mean) / spread, COMPONENTS)
     slopes = (axes / spread[:, None]).astype(features.dtype)  # or the product would copy all rows to float64
     return Linear(slopes, -mean @ slopes)
 

@@ -6,7 +6,7 @@ import numpy as np
 from flax import struct
 
 from ssae_jax.data.rows import NEVER, Rows, threshold_folds
-from ssae_jax.maths import Array, namespace
+from ssae_jax.maths import Array, main_axes, namespace
 from ssae_jax.side.front import Readings
 
 WIDEST = 48  # principal components of the features
@@ -55,7 +55,7 @@ class Gauge(struct.PyTreeNode):
     def fit(cls, readings: Readings, standards: Standards, classes: int, seed: int) -> Self:
         """`readings` are those of the `standards`."""
         base, features, error = of_own_class(readings, standards.labels, classes)
-        axes = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)[2][:WIDEST].T
+        axes = main_axes(features - features.mean(axis=0), WIDEST)
         width, targets = axes.shape[1], np.log(standards.amounts) - base
         centres, weights = np.zeros((classes, width)), np.zeros((classes, 1 + width))
         covariances, scatters = np.zeros((classes, 1 + width, 1 + width)), np.full(classes, np.inf)

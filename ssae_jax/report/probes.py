@@ -1,6 +1,7 @@
 """What the figures of a model show: where rows lie in its latent, and which columns its classes rest on."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import logsumexp
 
 from ssae_jax.data.rows import Rows
@@ -9,6 +10,7 @@ from ssae_jax.pipeline.predict import scores_of
 from ssae_jax.spectra.whitening import polynomials
 
 BANDS = 48  # into which a spectrum is divided
+RUNS = 128  # into which an array is divided, at most
 PROBED = 36  # spectra in all, though at least one a class
 
 
@@ -71,12 +73,14 @@ def band_drivers(model: Model) -> tuple[np.ndarray, dict[int, np.ndarray], np.nd
 
 
 def sensor_drivers(model: Model, sensors: np.ndarray) -> tuple[list[str], dict[int, np.ndarray]]:
-    """The sensors, given one for each column, and each class's `falls` when one reads as is usual."""
-    names, typical = list(dict.fromkeys(sensors.tolist())), typical_rows(model, 1)
-    usual, windows = (
-        np.median(np.concatenate(list(typical.values())), axis=0),
-        np.array(names)[:, None] == sensors,
-    )
-    return names, {
+    """The sensors, given one for each column, and each class's `falls` when one reads as is usual.
+
+    Those of a wide array go in runs of neighbours.
+    """
+    (places, names), typical = pd.factorize(sensors), typical_rows(model, 1)
+    size, usual = -(-len(names) // RUNS), np.median(np.concatenate(list(typical.values())), axis=0)
+    runs = [names[first : first + size] for first in range(0, len(names), size)]
+    windows = np.arange(len(runs))[:, None] == places // size
+    return [" to ".join(dict.fromkeys(run[[0, -1]].tolist())) for run in runs], {
         label: falls(model, label, rows, (rows - usual)[:, None] * windows) for label, rows in typical.items()
     }

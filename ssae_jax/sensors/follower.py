@@ -4,9 +4,11 @@ from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
+from flax import struct
 
-from ssae_jax.maths import Array
+from ssae_jax.maths import Array, main_axes
 from ssae_jax.sensors.front import Sensors
+from ssae_jax.sensors.regions import WIDEST
 from ssae_jax.side.follower import Follower, Sighting
 
 MEMORY = 150  # rows of clean air, over which the baseline is followed
@@ -24,7 +26,8 @@ class Baseline(Follower):
     front: Sensors
     lag: float  # rows that the sensors take to follow a change of gas
     air: np.ndarray  # (live,), on the logarithmic scale
-    drift: np.ndarray  # (live, live): takes a change of the baseline to the part that is a change of gains
+    ways: np.ndarray  # (live, directions): of a change δ in the baseline, δ − δ ways waysᵀ is one of gains
+    columns: int = struct.field(pytree_node=False)  # of a row
 
     @classmethod
     def of(cls, front: Sensors, air: np.ndarray, lag: float) -> Self:
@@ -35,19 +38,17 @@ class Baseline(Follower):
         """
         logs = front.logs(air)
         centred = logs - logs.mean(axis=0)
-        drift = GAINS**2 * np.linalg.inv(centred.T @ centred / len(logs) + GAINS**2 * np.eye(logs.shape[1]))
-        return cls(front.columns, front, lag, logs.mean(axis=0), drift)
+        axes = main_axes(centred, WIDEST)
+        variances = np.var(centred @ axes, axis=0)
+        ways = axes * np.sqrt(variances / (variances + GAINS**2))
+        return cls(front.columns, front, lag, logs.mean(axis=0), ways, air.shape[1])
 
     def init(self) -> State:
         zeros = jnp.zeros(len(self.air))
         return State(zeros, zeros + jnp.nan, zeros)
 
     def row(self, logs: Array) -> Array:
-        return (
-            jnp.zeros(self.front.scaling.shape[1])
-            .at[self.front.columns]
-            .set(jnp.sinh(logs) * self.front.knee)
-        )
+        return jnp.zeros(self.columns).at[self.front.columns].set(jnp.sinh(logs) * self.front.knee)
 
     def update(
         self, state: State, row: Array, risk: Array, clean: Array, drifted: Array
@@ -61,7 +62,7 @@ class Baseline(Follower):
         returned = ~clean & (jnp.linalg.norm(away) < jnp.linalg.norm(away - state.baseline) / 2)
         rate = jnp.where(returned, 1 / 2, clean / MEMORY)
         baseline = state.baseline + rate * (away - state.baseline).clip(-1, 1)
-        probe = self.row(logs + AHEAD * self.lag * slope - baseline @ self.drift)
+        probe = self.row(logs + AHEAD * self.lag * slope - baseline + baseline @ self.ways @ self.ways.T)
         return State(baseline, logs, change), Sighting(probe, due=True)
 
     def background(self, state: State) -> Array:

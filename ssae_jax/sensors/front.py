@@ -4,12 +4,13 @@ from typing import Self
 
 import numpy as np
 from ml_collections import ConfigDict
+from scipy.linalg import hadamard
 
 from ssae_jax.data.rows import BACKGROUND, Rows
 from ssae_jax.data.samples import Layout
-from ssae_jax.maths import Array, namespace, noise_level, unit_length
+from ssae_jax.maths import Array, main_axes, namespace, noise_level, unit_length
 from ssae_jax.model.linear import Linear, logistic, principal_components
-from ssae_jax.sensors.regions import Regions, air_region, class_regions, fit_thresholds
+from ssae_jax.sensors.regions import WIDEST, Regions, air_region, class_regions, fit_thresholds
 from ssae_jax.side.front import Evidence, Front, Mixture, Readings, Reason
 
 KNEE = 0.05  # of a feature's median size
@@ -48,6 +49,15 @@ def input_scaling(logs: Rows) -> np.ndarray:
     return scaling / (np.sqrt(np.var(logs.values @ scaling, axis=0).mean()) or 1)
 
 
+def to_inputs(logs: Rows, live: np.ndarray) -> np.ndarray:
+    """(live, inputs). The network sees each feature, or a wide array's main components, mixed."""
+    if len(live) <= WIDEST:
+        return input_scaling(logs) @ np.eye(len(live))[live]
+    axes = main_axes(logs.values - logs.values.mean(axis=0), min(WIDEST, len(logs.values) - 1))
+    mixing = hadamard(WIDEST)[: axes.shape[1]] / np.sqrt(WIDEST)  # or z-scores would make them all equals
+    return axes @ input_scaling(logs._replace(values=logs.values @ axes)) @ mixing
+
+
 def against_air(logs: Rows) -> Linear:
     """Sensors that are still recovering stretch the region of clean air over the gases. This parts them."""
     axes, kinds = principal_components(logs.values), np.unique(logs.labels)  # clean air comes first
@@ -60,7 +70,7 @@ class Sensors(Front):
     columns: np.ndarray  # (live,): those that are read at all
     knee: np.ndarray  # (live,)
     mean: np.ndarray  # (live,)
-    scaling: np.ndarray  # (live, all): to the network's inputs, in which a dead feature is a zero
+    scaling: np.ndarray  # (live, inputs): to the network's inputs, in which a dead feature is a zero
     faintest: np.ndarray  # (classes,): the lowest `level` in training
     classes: Regions
     air: Regions | None  # where training had background rows
@@ -88,21 +98,21 @@ class Sensors(Front):
         faintest = np.array(
             [np.quantile(levels[rows.labels == k], 0.02) for k in np.unique(rows.labels[gas])]
         )
-        scaling = np.zeros((live.sum(), len(live)))
-        scaling[:, live] = input_scaling(logs.take(gas))
-        mean = logs.values[gas].mean(axis=0)
+        scaling, mean = to_inputs(logs.take(gas), live), logs.values[gas].mean(axis=0)
         return cls(np.flatnonzero(live), knee[live], mean, scaling, faintest, classes, air, boundary)
 
     @classmethod
     def gas_in_blanks(cls, config: ConfigDict, layout: Layout, gas: Rows, blanks: np.ndarray) -> np.ndarray:
         """A blank holds a gas if it lies within that class, and far towards it from the usual blank."""
-        front = cls.fit(config, layout, gas)
-        logs, known = front.logs(blanks), front.logs(gas.values)
+        knee, live = knees(gas), np.ptp(gas.values, axis=0) > 0
+        logs, known = (np.arcsinh(values / knee)[:, live] for values in (blanks, gas.values))
         air = np.median(logs, axis=0)
         ways = np.array([known[gas.labels == label].mean(axis=0) - air for label in np.unique(gas.labels)])
         along = (logs - air) @ unit_length(ways).T
         far = along > np.maximum(PLAIN * noise_level(along), np.linalg.norm(ways, axis=1) / 2)
-        novelty = np.where(far, front.inspect(blanks).novelty, np.inf)
+        novelty = np.where(
+            far, cls.fit(config, layout, gas).inspect(blanks).novelty if far.any() else 0, np.inf
+        )
         return np.where(novelty.min(axis=1) <= 1, novelty.argmin(axis=1), BACKGROUND)
 
     def logs(self, values: Array) -> Array:
@@ -135,7 +145,7 @@ class Sensors(Front):
         return Readings(self.logs(values)[:, None])
 
     def restore(self, outputs: np.ndarray, values: np.ndarray) -> np.ndarray:
-        logs = outputs[:, self.columns] @ np.linalg.inv(self.scaling[:, self.columns]) + self.mean
+        logs = outputs @ np.linalg.pinv(self.scaling, 1e-10) + self.mean
         restored = np.full(values.shape, np.nan)
         restored[:, self.columns] = np.sinh(logs) * self.knee
         return restored

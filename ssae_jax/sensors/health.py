@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from ssae_jax.maths import main_axes
+from ssae_jax.sensors.regions import WIDEST
+
 FEWEST = 10  # rows, to judge by
 FOLLOWS, LOST = 0.8, 0.3  # a feature's correlation with the rest of the array: when sound, and when dead
 FADED = np.log(0.1)  # of its former response, beyond what the whole array has lost
@@ -23,12 +26,16 @@ def dead_features(known: np.ndarray, batch: np.ndarray) -> np.ndarray:
 
     # Each feature is compared with what the others say of it, through the array's three main components.
     before, now = ((rows - rows.mean(axis=0)) / (known.std(axis=0) + 1e-12) for rows in (known, batch))
-    axes = np.linalg.eigh(before.T @ before)[1][:, -3:]
-    others = axes @ axes.T - np.diag(np.sum(axes**2, axis=1))
+    axes, peers = main_axes(before, 3), np.arange(0, len(level), -(-len(level) // WIDEST))
+
+    def by_others(rows: np.ndarray) -> np.ndarray:
+        return rows @ axes @ axes.T - rows * np.sum(axes**2, axis=1)
+
     wildness = np.maximum(now.std(axis=0) / (np.median(now.std(axis=0)) + 1e-12), 1)
-    expected = now / wildness @ others
-    followed = np.sum(unit(before) * unit(before @ others), axis=0) > FOLLOWS
-    alone = np.quantile(np.abs(unit(now).T @ unit(now)) - np.eye(len(others)), 0.8, axis=0) < LOST
+    expected = by_others(now / wildness)
+    followed = np.sum(unit(before) * unit(by_others(before)), axis=0) > FOLLOWS
+    likeness = np.abs(unit(now[:, peers]).T @ unit(now)) - (peers[:, None] == np.arange(len(level)))
+    alone = np.quantile(likeness, 0.8, axis=0) < LOST
     lost = alone & (np.sum(unit(now) * unit(expected), axis=0) < LOST)
     flat = now.std(axis=0) < FLAT * expected.std(axis=0)
     return stuck | (followed & (faded | ((lost | flat) & (expected.std(axis=0) > 0.4))))
@@ -37,10 +44,10 @@ def dead_features(known: np.ndarray, batch: np.ndarray) -> np.ndarray:
 def wiring(known: np.ndarray, batch: np.ndarray, knee: np.ndarray) -> np.ndarray:
     """For each feature, its column in `batch`: two have swapped if each has left its range for the other's.
 
-    The values are as measured.
+    The values are as measured. In a wide array some pairs would do so by chance, so none is sought.
     """
     order = np.arange(len(knee))
-    if len(batch) < FEWEST:
+    if len(batch) < FEWEST or len(knee) > WIDEST:
         return order
     before, now = (np.quantile(rows, [0.1, 0.9], axis=0) for rows in (known, batch))
     moves = np.arcsinh(now / knee) - np.arcsinh(before / knee)

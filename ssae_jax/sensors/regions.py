@@ -2,25 +2,40 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from flax import struct
 
 from ssae_jax.data.rows import Rows, threshold_folds
-from ssae_jax.maths import Array, namespace, squared_distance, whitener
+from ssae_jax.maths import Array, main_axes, namespace, squared_distance, whitener
 
 FOLDS = 5
 SHRINK = 0.1  # of its own variance, added to each feature; so a change in a steady one still shows
 GLITCH = 2.5  # a row this many times further out than the others is a faulty measurement
 SCALE = 0.9  # the quantile by which the classes' distances are compared
 DOSE = 3  # a dose may lie this many times further out than the training doses do
+WIDEST = 256  # an array with more features has its covariance modelled in so many directions
+
+
+class Span(NamedTuple):
+    """The directions in which a wide array's covariance is modelled. It varies alike in all the others."""
+
+    scales: np.ndarray  # (features,): give it unit variance in those others
+    axes: np.ndarray  # (features, directions): orthonormal, on that scale
+
+    def outside(self, offsets: Array) -> Array:
+        """The squared length of what the axes leave."""
+        scaled = offsets * self.scales
+        return ((scaled - scaled @ self.axes @ self.axes.T) ** 2).sum(axis=-1)
 
 
 class Regions(struct.PyTreeNode):
     means: np.ndarray  # (classes, features)
-    whitener: np.ndarray  # (features, features); the means differ only along its first `classes - 1` columns
+    whitener: np.ndarray  # (features, directions); the means differ only along the first `classes - 1`
     thresholds: np.ndarray  # (classes, 2): one for each of the `distances`
     usual: np.ndarray  # (2,): the median distances of held-out rows
+    span: Span | None  # where there are fewer directions than features
 
     def distances_to(self, means: Array, logs: Array) -> Array:
         """(…, 2): Mahalanobis distance in the directions that part the classes, and in all.
@@ -33,6 +48,8 @@ class Regions(struct.PyTreeNode):
         inside = squared_distance(logs, means, self.whitener[:, :parting])
         rest = self.whitener[:, parting:]  # alike for all classes; if it is empty, jax2onnx cannot convert it
         outside = squared_distance(logs, self.means[0], rest) if rest.size else 0
+        if self.span is not None:
+            outside += self.span.outside(logs - self.means[0])
         return xp.sqrt(xp.stack([inside, inside + outside], axis=-1))
 
     def distances(self, logs: Array) -> Array:
@@ -48,22 +65,36 @@ class Regions(struct.PyTreeNode):
         return (self.distances(logs) / self.thresholds).max(axis=2)
 
 
+def around(means: np.ndarray, ways: np.ndarray, ridge: np.ndarray, dose: np.ndarray) -> Regions:
+    """Regions with the covariance waysᵀ ways + doseᵀ dose + diag(ridge), and thresholds of one."""
+    centred, spread, span = means - means.mean(axis=0), np.vstack([ways, dose]), None
+    if len(ridge) <= WIDEST:
+        matrix = whitener(spread.T @ spread + np.diag(ridge), 1e-9)
+    else:
+        scales = (ridge + 1e-12) ** -0.5
+        axes = np.hstack([(np.vstack([centred[1:], dose]) * scales).T, main_axes(ways * scales, WIDEST)])
+        axes, spread = np.linalg.qr(axes)[0], spread * scales
+        inside = spread @ axes
+        others = 1 + (np.sum(spread**2) - np.sum(inside**2)) / max(len(axes) - axes.shape[1], 1)
+        matrix = scales[:, None] * axes @ whitener(inside.T @ inside + others * np.eye(axes.shape[1]))
+        span = Span(scales / np.sqrt(others), axes)
+    return Regions(means, matrix @ np.linalg.svd(centred @ matrix)[2].T, np.ones(2), np.ones(2), span)
+
+
 def class_regions(rows: Rows) -> Regions:
     """One covariance for all classes, widened along the dose: its own main axis, and all features at once."""
-    means, covariance = rows.moments()
-    variances, axes = np.linalg.eigh(covariance)
-    dose = np.stack([DOSE * np.sqrt(abs(variances[-1])) * axes[:, -1], np.tanh(rows.values).mean(axis=0)])
-    ridge = SHRINK * np.diag(covariance) + 1e-4 * variances.mean()
-    matrix = whitener(covariance + np.diag(ridge) + dose.T @ dose, 1e-9)
-    rotation = np.linalg.svd((means - means.mean(axis=0)) @ matrix)[2].T
-    return Regions(means, matrix @ rotation, *np.ones((2, 2)))
+    means, ways = rows.deviations()
+    axis, variances = main_axes(ways, 1)[:, 0], np.sum(ways**2, axis=0)
+    dose = np.stack([DOSE * np.linalg.norm(ways @ axis) * axis, np.tanh(rows.values).mean(axis=0)])
+    return around(means, ways, SHRINK * variances + 1e-4 * variances.mean(), dose)
 
 
 def air_region(rows: Rows) -> Regions:
     """Clean air has no dose. It often has few rows, so its covariance is shrunk harder."""
-    mean, covariance = rows.moments()
-    shrink = 0.1 + len(covariance) / len(rows.labels)
-    return Regions(mean, whitener(covariance + 1e-6 * np.eye(len(covariance)), shrink), *np.ones((2, 2)))
+    mean, ways = rows.deviations()
+    count, features = ways.shape
+    ridge = 1e-6 + (0.1 + features / count) * (np.sum(ways**2) / features + 1e-6)
+    return around(mean, ways, np.full(features, ridge), ways[:0])
 
 
 def tempered(fit: Callable[[Rows], Regions], rows: Rows) -> Rows:
