@@ -109,12 +109,14 @@ def commands(out):
 
 
 def races(trials):
-    from race import Race
+    from race import Race, calibration, unmixing
 
     print(f"JAX {jax.__version__} on {jax.device_count()} × {jax.devices()[0].device_kind}, {cores()} cores")
     race = Race(*data("ftir_paper"))
     race.search(trials, seed=0)
-    race.fit(compiled=True)
+    race.fit()
+    calibration()
+    unmixing(20_000)
 
 
 if __name__ == "__main__":

@@ -9,16 +9,14 @@ import subprocess
 import sys
 import tempfile
 import timeit
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import optuna
-from race import PAPER, Race, timed
+from race import PAPER, Race, calibration, unmixing
 
 from ssae_jax import config as configs
 from ssae_jax.data.read import Options, read
-from ssae_jax.data.samples import concatenate
 from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.folder.store import write_model
 from ssae_jax.pipeline.predict import predict
@@ -57,19 +55,6 @@ def prediction(scratch):
     print(f"One spectrum: {1000 * median(lambda: predict(model, many[:1]), 500):.2f} ms")
 
 
-def scaling():
-    config = configs.changed(PAPER, {"train.epochs": 30})
-    for samples in (TRAIN, concatenate([TRAIN] * 10)):
-        seconds = min(timed(fit_samples, config, samples)[0] for _ in range(3))
-        tracemalloc.start()
-        fit_samples(configs.changed(config, {"train.epochs": 1}), samples)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(
-            f"{len(samples):,} rows: {1000 * seconds / 30:.0f} ms an epoch, {peak / 1e6:.0f} MB on the host"
-        )
-
-
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     race = Race(TRAIN, TEST)
@@ -80,4 +65,5 @@ if __name__ == "__main__":
     print(f"Its large matrix products alone: {np.median([products_alone() for _ in range(5)]):.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
         prediction(Path(scratch))
-    scaling()
+    calibration()
+    unmixing(20_000)
