@@ -120,10 +120,9 @@ def compared(task, sides, truth):
     """Each side's median time over three runs, after a warm-up, and its share of right rows."""
     for name, answer in sides.items():
         (cold, found), *runs = (timed(answer) for _ in range(4))
-        seconds, right = np.median([own for own, _ in runs]), (found == truth).reshape(len(truth), -1)
-        print(
-            f"{task}, {name}: {seconds:.3f} s ({cold:.1f} s the first time), {right.all(axis=1).mean():.1%}"
-        )
+        seconds = np.median([own for own, _ in runs])
+        right = (found == truth).reshape(len(truth), -1).all(axis=1).mean()
+        print(f"{task}, {name}: {seconds:.3f} s ({cold:.1f} s the first time), {right:.1%} right")
 
 
 def calibration():

@@ -57,9 +57,8 @@ class SelfTrainer:
         known, latent = model.encoder(self.inputs), model.encoder(inputs)
         means, nearest = self.centres(known, self.labels)[1], model.head(latent).argmax(dim=1)
         ridge = 1e-3 * known.var(dim=0).mean() * torch.eye(known.shape[1], device=DEVICE)
-        inverses = torch.stack(
-            [known[self.labels == k].T.cov() + ridge for k in range(self.classes)]
-        ).inverse()
+        covariances = torch.stack([known[self.labels == k].T.cov() for k in range(self.classes)])
+        inverses = (covariances + ridge).inverse()
 
         def distances(points, labels):
             offsets = points - means[labels]

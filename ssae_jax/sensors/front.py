@@ -110,9 +110,9 @@ class Sensors(Front):
         ways = np.array([known[gas.labels == label].mean(axis=0) - air for label in np.unique(gas.labels)])
         along = (logs - air) @ unit_length(ways).T
         far = along > np.maximum(PLAIN * noise_level(along), np.linalg.norm(ways, axis=1) / 2)
-        novelty = np.where(
-            far, cls.fit(config, layout, gas).inspect(blanks).novelty if far.any() else 0, np.inf
-        )
+        if not far.any():
+            return np.full(len(blanks), BACKGROUND)
+        novelty = np.where(far, cls.fit(config, layout, gas).inspect(blanks).novelty, np.inf)
         return np.where(novelty.min(axis=1) <= 1, novelty.argmin(axis=1), BACKGROUND)
 
     def logs(self, values: Array) -> Array:
