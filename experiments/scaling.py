@@ -123,7 +123,7 @@ def methods(kind):
 
 
 def show(cells):
-    table = pd.DataFrame(cells).fillna("")
+    table = pd.DataFrame(cells, dtype=object).fillna("")
     for kinds in (("spectra", "library"), ("array", "files")):
         part = table.loc[:, table.columns.str.startswith(kinds)]
         lines = [["", *part], ["---"] * (len(part.columns) + 1)]

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "errors maths configs",
+    "errors maths steps configs",
     "config",
     "data model",
     "side",

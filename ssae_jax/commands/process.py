@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import sys
+import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -12,17 +13,34 @@ from typing import Any
 
 import platformdirs
 
+from ssae_jax import steps
+
 log = logging.getLogger("ssae_jax")
+SILENCE = 10  # seconds
 CACHE = "JAX_COMPILATION_CACHE_DIR"
 CACHE_FAULT = re.compile(r"Error (reading|writing) persistent compilation cache entry for '([\w.-]+)'")
+
+
+class Sparingly(logging.Filter):
+    """Lets a step of a long loop through only after a `SILENCE`."""
+
+    def __init__(self) -> None:
+        self.last = time.time()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if shown := record.levelno > logging.DEBUG or record.created > self.last + SILENCE:
+            self.last = record.created
+        return shown
 
 
 def prepare_process() -> None:
     """Plain log lines on stderr, text that any encoding can show, and compiled programs kept between runs."""
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(message)s"))
+    handler.addFilter(Sparingly())
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+    steps.log.setLevel(logging.DEBUG)
     logging.getLogger().setLevel(logging.CRITICAL)
     logging.getLogger("absl").setLevel(logging.CRITICAL)
     if isinstance(sys.stdout, io.TextIOWrapper):

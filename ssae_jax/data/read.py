@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ssae_jax.data import classes, formats
 from ssae_jax.data.files import Data, Files, Index, title
@@ -23,6 +24,7 @@ from ssae_jax.data.tables import by_column, by_row, columns, libsvm, shape
 from ssae_jax.data.tables.features import without_bookkeeping
 from ssae_jax.data.tables.series import InColumns, InRows, Series
 from ssae_jax.errors import InputError
+from ssae_jax.steps import counted
 
 __all__ = ["Options", "read", "read_chunks"]
 
@@ -87,14 +89,15 @@ class Reading:
         self.spellings: tuple[dict[str, str], dict[str, str]] = ({}, {})
         self.unnamed = False  # a table without a header was read
         self.series: Series | None = None  # that the last file may begin
+        self.last: tuple[pd.DataFrame, str, pd.DataFrame] | None = None  # of `with_folder`
 
     def parts(self) -> Iterator[Samples]:
         empty = True
         for kind, names in self.files.foreign.items():
             self.notes.once(kind, f"Passed over {listed(names, 5)}: {kind} is not read")
-        for path in self.files.paths:
+        for path in counted(self.files.paths, "Reading: file", len(self.files.paths)):
             try:
-                for part in self.open(path):
+                for part in counted(self.open(path), f"Reading {path.name}: part"):
                     self.summary.found = self.summary.found or part.layout
                     part = self.describe(part, path)
                     yield self.conform(part, self.layout, self.notes) if self.layout else part
@@ -177,8 +180,14 @@ class Reading:
         lacking = self.options.label and (self.index or len(part) > 1)
         if folder and not lacking and not classes.class_column(part, self.options):
             self.summary.folders[folder] += len(part)
-            part = replace(part, metadata=part.metadata.assign(**{self.options.label or "label": folder}))
+            part = replace(part, metadata=self.with_folder(part.metadata, folder))
         return classes.assign(part, self.options) if self.layout else part
+
+    def with_folder(self, metadata: pd.DataFrame, folder: str) -> pd.DataFrame:
+        """Files that share their `metadata` share the result too."""
+        if not (self.last and self.last[0] is metadata and self.last[1] == folder):
+            self.last = metadata, folder, metadata.assign(**{self.options.label or "label": folder})
+        return self.last[2]
 
     def join(self, parts: list[Samples]) -> Samples:
         """Parts that came with no model's layout, in one that they can share."""

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +64,8 @@ class Samples:
         def text(column: Any) -> np.ndarray:
             return np.broadcast_to(np.asarray(column, dtype=str), count).astype(object)
 
-        table = pd.DataFrame({name: text(column) for name, column in metadata.items()}, index=range(count))
+        columns = {name: text(column) for name, column in metadata.items()}
+        table = pd.DataFrame(columns, index=range(count)) if columns else no_columns(count)
         values = np.asarray(values, dtype=float)
         return cls(values, layout, text(labels), text(groups), text(source), np.arange(1, count + 1), table)
 
@@ -79,6 +81,12 @@ class Samples:
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         columns = {name: getattr(self, name)[rows] for name in ARRAYS}
         return replace(self, **columns, metadata=self.metadata.iloc[rows].reset_index(drop=True))
+
+
+@lru_cache(maxsize=1)
+def no_columns(rows: int) -> pd.DataFrame:
+    """One for many `Samples`, which never change their metadata in place. To make one takes a file's time."""
+    return pd.DataFrame({}, index=range(rows))
 
 
 def concatenate(parts: Sequence[Samples]) -> Samples:

@@ -11,6 +11,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from ssae_jax.steps import counted
+
 # XLA would pick its GPU kernels by timing them, so that one seed gave another model in each process. For
 # networks this small that also takes ten times as long to compile, and the kernels are no faster.
 GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
@@ -49,10 +51,10 @@ def double_precision() -> AbstractContextManager[Any]:
     return jax.enable_x64(jax.default_backend() != "tpu")
 
 
-def in_blocks(function: Callable[[Any], Any], rows: np.ndarray) -> Any:
+def in_blocks(function: Callable[[Any], Any], rows: np.ndarray, largest: int = BLOCKS[-1]) -> Any:
     """`function` of `rows`, computed in padded blocks, a core for each, and joined on the host."""
     count = len(rows)
-    size = next((size for size in BLOCKS if size >= count), BLOCKS[-1])
+    size = next(size for size in BLOCKS if size >= min(count, largest))
     blocks = [rows[start : start + size] for start in range(0, count, size)]
     if count % size:
         blocks[-1] = np.resize(blocks[-1], (size, rows.shape[1]))
@@ -64,7 +66,7 @@ def in_blocks(function: Callable[[Any], Any], rows: np.ndarray) -> Any:
 
     results = [run(blocks[0])]  # this compiles, before the threads could race to
     with ThreadPoolExecutor(cores()) as pool:
-        results += pool.map(run, blocks[1:])
+        results += counted(pool.map(run, blocks[1:]), "Scoring: block", len(blocks) - 1)
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *results)
 
 
@@ -82,7 +84,8 @@ def map_jobs(
         run = compiled(function, *static)
         run.lower(shared, pick(jobs, 0)).compile()  # once, before the threads race to do it
         with ThreadPoolExecutor(cores()) as pool:
-            return stack(list(pool.map(lambda i: jax.device_get(run(shared, pick(jobs, i))), range(count))))
+            results = pool.map(lambda i: jax.device_get(run(shared, pick(jobs, i))), range(count))
+            return stack(list(counted(results, "Fitting: job", count)))
     devices = jax.local_devices()[:count]
     mesh = Mesh(np.array(devices), "jobs")
     filled = pick(jobs, np.arange(count + -count % len(devices)) % count)  # an equal share for each device

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax
 from threadpoolctl import threadpool_limits
 
 from ssae_jax.maths import SAMPLE, Array, main_axes
@@ -46,15 +45,20 @@ def logistic(features: np.ndarray, targets: np.ndarray, included: np.ndarray) ->
     penalty = np.append(np.full(features.shape[1], 1 / COST), 0)
     scales = (0.02 * targets.sum(axis=1) @ inputs**2 + penalty) ** -0.5  # about the same curvature every way
     inputs, penalty = inputs * scales, (penalty * scales**2)[:, None]
-    targets = targets.T[:, None] * included.T  # (classes, fits, rows)
+    targets = np.ascontiguousarray(targets.T[:, None] * included.T)  # (classes, fits, rows)
     weights = targets.sum(axis=0)
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         slopes = flat.reshape(len(scales), -1)
-        logs = log_softmax((slopes.T @ inputs.T).reshape(targets.shape), axis=0)
-        errors = (weights * np.exp(logs) - targets).reshape(-1, len(inputs))
-        value = np.sum(penalty * slopes**2) / 2 - np.vdot(targets, logs)
-        return value, ((errors @ inputs).T + penalty * slopes).ravel()
+        logits = (slopes.T @ inputs.T).reshape(targets.shape)
+        logits -= logits.max(axis=0)
+        value = np.sum(penalty * slopes**2) / 2 - np.vdot(targets, logits)
+        errors = np.exp(logits, out=logits)  # in place: to fill new memory takes longer than the arithmetic
+        sums = errors.sum(axis=0)
+        errors *= weights / sums
+        errors -= targets
+        gradient = (errors.reshape(-1, len(inputs)) @ inputs).T + penalty * slopes
+        return value + np.vdot(weights, np.log(sums)), gradient.ravel()
 
     start = np.zeros((len(scales), *targets.shape[:2]))
     with threadpool_limits(1):  # NumPy and SciPy each bring a BLAS, whose idle threads hold up the other's

@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from ssae_jax.maths import Array
 from ssae_jax.model.linear import cross_fitted, principal_components
+from ssae_jax.steps import counted
 
 NETWORKS = "networks"  # beside the views' names
 PRIOR = 4.0  # how many rows' evidence the even blend counts for
@@ -31,7 +32,7 @@ class Blend(struct.PyTreeNode):
         `targets` and `fold` are those of `cross_fitted`.
         """
         slopes, intercepts, logits = {}, {}, {NETWORKS: networks}
-        for name, features in views.items():
+        for name, features in counted(views.items(), "Fitting: linear model", len(views)):
             reduced = principal_components(features)
             model, logits[name] = cross_fitted(reduced(features), targets, fold)
             slopes[name], intercepts[name] = model.after(reduced)

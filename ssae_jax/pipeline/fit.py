@@ -10,7 +10,6 @@ from typing import Any
 import jax
 import numpy as np
 from ml_collections import ConfigDict
-from scipy.special import softmax
 
 from ssae_jax.data.amounts import amounts_of
 from ssae_jax.data.rows import BACKGROUND, NEVER, UNLABELLED, Rows, folds, numbered
@@ -28,7 +27,7 @@ from ssae_jax.pipeline.buffer import retained
 from ssae_jax.pipeline.held_out import blended
 from ssae_jax.pipeline.jobs import batch_shape, build_loss, lessons, member_jobs, padded
 from ssae_jax.pipeline.model import Model, build_network
-from ssae_jax.pipeline.risk import best_temperature, least_confidence
+from ssae_jax.pipeline.risk import caution
 from ssae_jax.pipeline.self_labelling import self_labelled
 from ssae_jax.pipeline.sides import SIDES
 from ssae_jax.pipeline.suspects import harmful, label_warnings, looks_like, small, suspect_table
@@ -117,10 +116,10 @@ def fit(
         encode_all(network, state.weights, np.asarray(examples.inputs)),
     )
     held = (fold[origin] != NEVER) & (labels >= 0) & (shares > 0)
-    logits, answers = logits[held, fold[origin][held]], (labels[held], shares[held])
-    temperature, least = best_temperature(logits, *answers), 0.0
-    if held.any() and front.inspect(rows.values[:1]).novelty is not None:  # the papers always name a class
-        least = least_confidence(softmax(logits / temperature, axis=1), *answers, config.answers.wrong_names)
+    answers = np.eye(len(classes))[labels[held]] * shares[held, None]
+    temperature, least = caution(logits[held, fold[origin][held]], answers, config.answers.wrong_names)
+    if front.inspect(rows.values[:1]).novelty is None:  # the papers always name a class
+        least = 0.0
     typical = (shares > 0) & (labels == rows.labels[origin])
     statistics = class_statistics(latent, np.where(typical, labels, UNLABELLED), len(classes))
     buffer = retained(rows, config.drift.memory, config.seed)

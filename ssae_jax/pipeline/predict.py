@@ -8,12 +8,13 @@ import pandas as pd
 
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
-from ssae_jax.model.devices import compiled, double_precision, in_blocks
+from ssae_jax.model.devices import BLOCKS, compiled, double_precision, in_blocks, on_one_cpu
 from ssae_jax.model.ensemble import decode
 from ssae_jax.pipeline.apply import Scores, apply
 from ssae_jax.pipeline.model import Model
 from ssae_jax.side.front import Reason
 
+MANY = 50  # classes, whose matrices in the unmixer outgrow the cache unless blocks are small
 REASONS = np.array([reason.name.lower() if reason else "" for reason in Reason], object)
 
 
@@ -32,8 +33,9 @@ class Prediction(NamedTuple):
 
 def scores_of(model: Model, values: np.ndarray) -> Scores:
     """`apply`, compiled. In float32, a faint signal would lose digits beside a large offset."""
+    largest = BLOCKS[-2 if len(model.classes) > MANY and on_one_cpu() else -1]
     with double_precision():
-        return in_blocks(partial(compiled(apply), model.device_params), values)
+        return in_blocks(partial(compiled(apply), model.device_params), values, largest)
 
 
 def predict(model: Model, values: np.ndarray) -> Prediction:

@@ -6,31 +6,31 @@ from scipy.special import log_softmax, softmax
 TEMPERATURES = np.geomspace(1, 30, 50)  # never below 1: easy held-out rows are no reason to be bolder
 
 
-def best_temperature(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
-    """The T that maximises Σ w log softmax(z / T)[y], for held-out `logits` z and their `labels` y."""
-    rows = np.arange(len(labels))
-    likelihoods = [log_softmax(logits / t, axis=1)[rows, labels] @ weights for t in TEMPERATURES]
+def best_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
+    """The T that maximises Σ y · log softmax(z / T), for held-out `logits` z.
+
+    A row y of `targets` is the classes' probabilities times the row's weight.
+    """
+    likelihoods = [np.vdot(log_softmax(logits / t, axis=1), targets) for t in TEMPERATURES]
     return float(TEMPERATURES[np.argmax(likelihoods)])
 
 
-def least_confidence(
-    probabilities: np.ndarray, labels: np.ndarray, weights: np.ndarray, rate: float
-) -> float:
+def least_confidence(probabilities: np.ndarray, targets: np.ndarray, rate: float) -> float:
     """The lowest confidence from which at most a share `rate` of held-out answers is wrong.
 
     This is selective prediction. The result is zero if that holds for all of them, and infinite if for none.
     """
-    right = probabilities.argmax(axis=1) == labels
-    if weights @ ~right <= rate * weights.sum():
+    probabilities, targets = probabilities[targets.any(axis=1)], targets[targets.any(axis=1)]
+    weights = targets.sum(axis=1)
+    misses = weights - targets[np.arange(len(targets)), probabilities.argmax(axis=1)]
+    if misses.sum() <= rate * weights.sum():
         return 0.0
     levels, places = np.unique(-probabilities.max(axis=1), return_inverse=True)  # the surest first
-    named, wrong = (np.bincount(places, own).cumsum() for own in (weights, weights * ~right))
+    named, wrong = (np.bincount(places, own).cumsum() for own in (weights, misses))
     return float(np.min(-levels[wrong <= rate * named], initial=np.inf))
 
 
 def caution(logits: np.ndarray, targets: np.ndarray, rate: float, coolest: float = 1) -> tuple[float, float]:
-    """The temperature and the `least_confidence`, where each row's classes have the weights `targets`."""
-    rows, labels = np.nonzero(targets)
-    logits, answers = logits[rows], (labels, targets[rows, labels])
-    temperature = max(best_temperature(logits, *answers), coolest)
-    return temperature, least_confidence(softmax(logits / temperature, axis=1), *answers, rate)
+    """The temperature, and the `least_confidence` at it."""
+    temperature = max(best_temperature(logits, targets), coolest)
+    return temperature, least_confidence(softmax(logits / temperature, axis=1), targets, rate)

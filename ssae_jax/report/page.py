@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from ssae_jax.data.write import REPORT, atomic, is_report
 from ssae_jax.errors import InputError
 from ssae_jax.report.canvas import styled, to_svg
+from ssae_jax.steps import counted
 
 log = logging.getLogger(__name__)
 CODE = re.compile(r"`((?:ssae |--)[-\w =]+|none|unknown|raw|ftir)`")  # any other backtick is the user's
@@ -62,7 +63,8 @@ class Page(NamedTuple):
             draft.write_bytes(self.html(self.drawn()).encode(errors="replace"))
 
     def drawn(self) -> dict[str, bytes]:
-        return {section.name: svg for section in self.sections if (svg := draw(section))}
+        sections = counted(self.sections, "Drawing the report: section", len(self.sections))
+        return {section.name: svg for section in sections if (svg := draw(section))}
 
     def html(self, drawn: dict[str, bytes]) -> str:
         source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")

@@ -9,6 +9,7 @@ from flax import struct
 
 from ssae_jax.data.rows import Rows, threshold_folds
 from ssae_jax.maths import Array, main_axes, namespace, squared_distance, whitener
+from ssae_jax.steps import counted
 
 FOLDS = 5
 SHRINK = 0.1  # of its own variance, added to each feature; so a change in a steady one still shows
@@ -112,12 +113,12 @@ def fit_thresholds(fit: Callable[[Rows], Regions], rows: Rows, rate: float, seed
     """
     calm, fold = tempered(fit, rows), threshold_folds(rows, FOLDS, seed)
     regions, held = fit(calm), np.zeros((len(fold), 2))
-    for number in np.unique(fold):
+    for number in counted(np.unique(fold), "Setting thresholds: fold"):
         out = fold == number
         rest = fit(calm.take(~out)) if number >= 0 else regions
         held[out] = rest.own_distances(rows.take(out))
-    counted = (fold >= 0) | (fold < 0).all()
-    held, labels, weights = np.maximum(held[counted], 1e-6), rows.labels[counted], rows.weights[counted]
+    judged = (fold >= 0) | (fold < 0).all()
+    held, labels, weights = np.maximum(held[judged], 1e-6), rows.labels[judged], rows.weights[judged]
 
     def quantile(values: np.ndarray, share: float, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.quantile(values[among], share, axis=0, weights=weights[among], method="inverted_cdf")

@@ -16,6 +16,7 @@ from ssae_jax.maths import Array, namespace
 from ssae_jax.spectra.augmentation import Augmentation
 from ssae_jax.spectra.matching import Match, Matcher
 from ssae_jax.spectra.whitening import Whitening
+from ssae_jax.steps import counted
 
 FOLDS = 4
 CLUSTERS = 4  # stand in for each class's groups, where none are named
@@ -63,7 +64,7 @@ class Threshold(struct.PyTreeNode):
         ratios = residual / (floor + slopes[probes.labels] * signal)
         low, high, rare = np.quantile(ratios, [0.25, 0.75, 1 - rate])
         scale = max(min(rare, high * (high / max(low, 1e-9)) ** FENCE), 1)
-        return cls(min(scale * floor, ceiling), np.clip(scale * slopes, *SLOPES))
+        return cls(float(min(scale * floor, ceiling)), np.clip(scale * slopes, *SLOPES))
 
 
 class Detector(struct.PyTreeNode):
@@ -150,7 +151,7 @@ def held_out_probes(config: ConfigDict, rows: Rows, two_sided: bool) -> tuple[Pr
         )
     alone = (rows.labels == BACKGROUND) & (fold == NEVER)  # clean air in one group is cut into stretches
     fold[alone] = np.arange(alone.sum()) * FOLDS // max(alone.sum(), 1)
-    for number in np.unique(fold[fold != NEVER]):
+    for number in counted(np.unique(fold[fold != NEVER]), "Setting thresholds: fold"):
         inside, held = rows.take(fold != number), rows.take(fold == number)
         whitening = Whitening.fit(inside, settings.baseline, settings.whiten, two_sided)
         matcher = Matcher.fit(whitening, whitening.upright(inside), inside.labels)

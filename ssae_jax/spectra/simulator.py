@@ -17,6 +17,7 @@ from scipy.ndimage import gaussian_filter1d
 from ssae_jax.data.radiance import brightness_temperature, planck
 from ssae_jax.data.samples import NONE, Layout, Samples, concatenate
 from ssae_jax.errors import InputError
+from ssae_jax.steps import counted
 
 WIDTH = 2.3548  # a Gaussian's full width at half height, in standard deviations
 MARGIN = 20.0  # cm⁻¹ beyond the range, from which the line shape and the axis error draw
@@ -106,7 +107,7 @@ def simulate(library: Library, settings: Settings, doses: tuple[float, ...], see
     rng = np.random.default_rng(seed)
     layout = Layout(axis=tuple(settings.axis.tolist()), unit=UNITS[settings.mode])
     parts = []
-    for number, held in enumerate(plan):
+    for number, held in enumerate(counted(plan, "Simulating: run", len(plan))):
         name, amount = "+".join(held) or NONE, "+".join(f"{dose:g}" for dose in held.values()) or "0"
         each = [dosed(library.gases[gas], dose, settings, rng) for gas, dose in held.items()]
         absorbance = sum(each, np.zeros(len(settings.grid)))

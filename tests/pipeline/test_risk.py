@@ -15,8 +15,8 @@ def test_the_least_confidence_by_hand(rate, expected):
     """From the top, 0 of 1, 1 of 2, 1 of 4 and 2 of 5 are wrong: the third row weighs two."""
     top, labels, weights = np.array([0.9, 0.8, 0.7, 0.6]), np.array([0, 1, 0, 1]), np.array([1.0, 1, 2, 1])
     probabilities = np.column_stack([top, 1 - top])
-    assert least_confidence(probabilities, labels, weights, rate) == expected
-    assert least_confidence(probabilities, 1 - labels, weights, 0.2) == np.inf
+    assert least_confidence(probabilities, np.eye(2)[labels] * weights[:, None], rate) == expected
+    assert least_confidence(probabilities, np.eye(2)[1 - labels] * weights[:, None], 0.2) == np.inf
 
 
 def test_the_least_confidence_agrees_with_scikit_learn_where_there_are_ties():
@@ -25,7 +25,8 @@ def test_the_least_confidence_agrees_with_scikit_learn_where_there_are_ties():
     labels = 1 * (rng.random(500) > top)
     precisions, _, thresholds = precision_recall_curve(labels == 0, top, sample_weight=weights)
     expected = thresholds[precisions[:-1] >= 0.9].min()
-    assert least_confidence(np.column_stack([top, 1 - top]), labels, weights, 0.1) == expected
+    targets = np.eye(2)[labels] * weights[:, None]
+    assert least_confidence(np.column_stack([top, 1 - top]), targets, 0.1) == expected
 
 
 def test_candidates_are_two_or_as_many_as_hold_the_coverage():

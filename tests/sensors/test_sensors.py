@@ -10,7 +10,7 @@ from ssae_jax.data.rows import BACKGROUND, Rows, numbered
 from ssae_jax.data.samples import Layout, Samples
 from ssae_jax.data.sensor_array import simulate_batches
 from ssae_jax.sensors.front import Sensors
-from ssae_jax.sensors.regions import class_regions
+from ssae_jax.sensors.regions import WIDEST, around, class_regions
 
 CONFIG = configs.load("enose")
 ROWS = numbered(simulate_batches(batches=1, rows=2400)[0])[1]
@@ -93,3 +93,21 @@ def test_gas_in_a_measured_log_does_not_pass_for_recovering_air(data_folder):
     )
     assert np.mean(with_it[rows.labels >= 0]) < 0.02 and np.mean(without[rows.labels >= 0]) > 0.1
     assert np.mean(with_it[rows.labels == BACKGROUND]) > 0.95
+
+
+def test_a_wide_array_is_judged_in_every_direction_and_seen_in_a_few():
+    rng, features = np.random.default_rng(0), 2 * WIDEST
+    means, ways = rng.normal(size=(3, features)), rng.normal(size=(40, features))
+    ridge, dose, rows = rng.uniform(1, 2, features), means[:1], rng.normal(size=(5, features))
+    inverse = np.linalg.inv(ways.T @ ways + dose.T @ dose + np.diag(ridge))
+    found = around(means, ways, ridge, dose).distances(rows)[..., 1]
+    assert found == pytest.approx(cdist(rows, means, "mahalanobis", VI=inverse))
+
+    def widened(values):
+        return np.tile(values, 20) * np.exp(rng.normal(0, 0.05, (len(values), 480)))
+
+    known, test = TRAIN.take(TRAIN.labels < 4).take(slice(150)), TEST.take(slice(400))
+    front = Sensors.fit(CONFIG, Layout(), known._replace(values=widened(known.values)))
+    assert front.inspect(widened(test.values)).inputs.shape == (400, WIDEST)
+    assert unknown(front, widened(test.values[test.labels < 4])) < 0.1
+    assert unknown(front, widened(test.values[test.labels == 4])) > 0.95
