@@ -8,7 +8,7 @@ from ssae_jax.data.rows import BACKGROUND, Rows
 from ssae_jax.sensors.follower import Baseline
 from ssae_jax.sensors.front import Sensors, knees
 from ssae_jax.sensors.health import dead_features, wiring
-from ssae_jax.side.instrument import DUE, FEWEST, Instrument
+from ssae_jax.side.instrument import DUE, FEWEST, UNKNOWNS, Instrument
 
 
 class SensorArray(Instrument):
@@ -34,7 +34,8 @@ class SensorArray(Instrument):
         if len(logs) < max(FEWEST, len(values) / 10):
             return False
         ratios = np.sqrt(np.prod(front.classes.distances(logs) / front.classes.usual, axis=2))
-        return bool(np.median(ratios.min(axis=1)) > DUE)
+        outside = front.classes.novelty(logs).min(axis=1) > 1
+        return bool(np.median(ratios.min(axis=1)) > DUE or outside.mean() > UNKNOWNS)
 
     def wiring(self, values: np.ndarray) -> np.ndarray:
         return wiring(self.buffer.values[self.buffer.labels >= 0], values, self.knee)

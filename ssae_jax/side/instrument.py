@@ -18,6 +18,7 @@ from ssae_jax.side.front import Front
 
 FEWEST = 5  # rows, to judge drift by
 DUE = 2.2  # the median row of a drifted batch lies this many times further out than held-out rows did
+UNKNOWNS = 0.3  # or this share of its rows is like no class
 
 
 Transfer = Callable[[np.ndarray], np.ndarray]  # from rows to those that another instrument would measure

@@ -9,14 +9,13 @@ from ssae_jax.data.layouts.quality import Saturation
 from ssae_jax.data.rows import BACKGROUND, Rows, threshold_folds
 from ssae_jax.data.samples import Layout
 from ssae_jax.maths import class_means, unexplained
-from ssae_jax.side.instrument import DUE, FEWEST, Instrument, Response, Transfer
+from ssae_jax.side.instrument import DUE, FEWEST, UNKNOWNS, Instrument, Response, Transfer
 from ssae_jax.spectra.alignment import derivatives, response, whitened
 from ssae_jax.spectra.following.follower import Spectral
 from ssae_jax.spectra.front import Spectra
 from ssae_jax.spectra.pairs import paired
 from ssae_jax.spectra.preparation import Preparation
 
-UNKNOWNS = 0.3  # the share of unknown spectra from which calibration is due
 ALIKE = 0.7  # the least cosine between the classes' derivatives, where they share a spectrum
 
 

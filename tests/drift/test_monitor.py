@@ -13,6 +13,10 @@ def test_drift_is_reported_until_the_model_is_calibrated(model, batches):
     assert not drifted(calibrate(model, batches[2].values[:150])[0], batches[2].values[150:])
 
 
+def test_drift_of_some_gases_alone_is_reported(model, batches):
+    assert drifted(model, np.vstack([batches[0].values[:60], batches[2].values[:40]]))
+
+
 @pytest.mark.parametrize("name", ["enose", "enose_paper"])
 def test_one_gas_a_faint_dose_and_clean_air_are_no_drift(train, batches, name):
     air = Samples.of(np.random.default_rng(0).normal(0, 0.01, (100, 24)), batches[0].layout, "air", "none")
