@@ -10,5 +10,6 @@ Item = TypeVar("Item")
 
 def counted(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
     for number, item in enumerate(items, 1):
-        log.debug("%s %d%s", what, number, f" of {total}" if total else "")
+        if number > 1:
+            log.debug("%s %d%s", what, number, f" of {total}" if total else "")
         yield item

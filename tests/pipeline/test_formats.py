@@ -20,6 +20,7 @@ from ssae_jax.pipeline.apply import apply
 from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.folder.store import digest, load, write_model
 from ssae_jax.pipeline.predict import predict
+from ssae_jax.study.networks import study_name
 
 HERE = Path(__file__).parent
 DATA = {
@@ -32,9 +33,9 @@ DATA = {
 }
 
 
-@pytest.mark.parametrize("folder", sorted(HERE.glob("format-*")), ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", DATA)
-def test_a_released_model_gives_the_answers_that_it_gave(ssae, name, folder):
+def test_a_model_of_format_1_gives_the_answers_that_it_gave(ssae, name):
+    folder = HERE / "format-1"
     done = ssae("predict", f"--model={folder / name}", f"--data={folder / DATA[name]}", "--out=answers.csv")
     assert not done.error
     found, saved = (
@@ -44,6 +45,20 @@ def test_a_released_model_gives_the_answers_that_it_gave(ssae, name, folder):
     more_right = (saved.label == "unknown") & (found.label == found.get("gas"))
     saved.loc[more_right, "label"] = found.label
     pd.testing.assert_frame_equal(found.drop(columns=["reason", "candidates"]), saved, rtol=1e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("name", ["ftir", "references", "enose", "search"])
+def test_a_model_of_format_2_gives_the_answers_that_it_gave(ssae, name):
+    """The first three give amounts, and `enose` was calibrated with ten labels."""
+    folder, data = HERE / "format-2", "spectra.csv" if name in ("ftir", "references") else "array.csv"
+    assert not ssae("predict", f"--model={folder / name}", f"--data={folder / data}", "--out=new.csv").error
+    found, saved = (pd.read_csv(path).drop(columns="source") for path in ("new.csv", folder / f"{name}.csv"))
+    pd.testing.assert_frame_equal(found, saved, rtol=1e-3, atol=2e-3)
+
+
+def test_a_search_of_format_2_finds_its_study_by_the_same_name():
+    model = load(HERE / "format-2" / "search")
+    assert study_name(model.config, model.buffer) == "ssae-2040fb678bb3"
 
 
 def test_a_released_model_can_be_calibrated_again(ssae):
