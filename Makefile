@@ -4,7 +4,11 @@ PYTHON ?= python3
 CONFIG ?= ftir
 BIN = .venv/bin
 # Tests mostly wait for XLA, whose plainer code generator is quicker, and each worker has one core.
-QUICK = XLA_FLAGS=--xla_cpu_use_fusion_emitters=false OPENBLAS_NUM_THREADS=1
+PLAIN = --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1 \
+	--xla_llvm_disable_expensive_passes=true --xla_cpu_parallel_codegen_split_count=1
+QUICK = XLA_FLAGS="$(PLAIN)" OPENBLAS_NUM_THREADS=1
+# Python compiles what it imports, once, where pip would compile all that it installs.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test
 
@@ -19,5 +23,5 @@ test: .venv/with-dev
 
 .venv/with-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

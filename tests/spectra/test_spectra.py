@@ -168,7 +168,7 @@ def test_one_spectrum_a_class_is_refused():
 def test_sixty_measured_olive_oils_are_enough(data_folder):
     oils = read(data_folder / "olive-oil", Options(label="Wavenumbers"))
     held = np.arange(len(oils)) // 2 % 2 == 1  # each oil was measured twice
-    assert named(fit_samples(configs.load("ftir"), oils[~held]), oils[held]) > 0.8
+    assert named(fit_samples(config(), oils[~held]), oils[held]) > 0.8
 
 
 def test_many_unlabelled_spectra_do_not_swamp_a_few_labelled_ones(data_folder):
