@@ -61,13 +61,13 @@ def ask(ledger: Ledger, space: Space, trials: int, seed: int) -> optuna.Trial | 
     """
     study = ledger.study
 
-    def live() -> list[int]:
-        return [trial.number for trial in study.get_trials(False, [TrialState.COMPLETE, TrialState.RUNNING])]
+    def numbers(*states: TrialState) -> list[int]:
+        return [trial.number for trial in study.get_trials(False, [TrialState.COMPLETE, *states])]
 
-    if len(live()) >= trials:
+    if len(numbers(TrialState.RUNNING)) >= trials:
         return None
     trial = ledger.ask()
-    place = live().index(trial.number)
+    place = numbers(TrialState.RUNNING, TrialState.WAITING).index(trial.number)
     if place >= trials:  # another worker was quicker
         study.tell(trial, state=TrialState.FAIL)
         return None

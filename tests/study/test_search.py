@@ -184,6 +184,19 @@ def test_a_trial_that_died_before_its_first_heartbeat_is_revived(tmp_path):
     assert [trial.state for trial in ledger.study.trials] == [TrialState.FAIL, TrialState.WAITING]
 
 
+def test_a_new_trial_gives_way_to_one_that_is_queued_at_that_moment(tmp_path, monkeypatch):
+    ledger = Ledger.in_file(tmp_path / "study.db", "study")
+    storage, study = ledger.storage, ledger.study
+
+    def overtaken():
+        study.enqueue_trial({"x": 1.0})
+        return optuna.Trial(study, storage.create_new_trial(storage.get_study_id_from_name("study")))
+
+    monkeypatch.setattr(ledger, "ask", overtaken)
+    assert ask(ledger, SPACE, trials=1, seed=0) is None
+    assert [trial.state for trial in study.trials] == [TrialState.WAITING, TrialState.FAIL]
+
+
 def test_a_wrong_password_is_one_line_without_it(samples, postgres, ssae):
     done = ssae("search", *QUICK, "--storage=" + postgres.replace("@", "opensesame@"))
     assert "--storage" in done.error and "authentication failed" in done.error
