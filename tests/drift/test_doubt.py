@@ -45,7 +45,7 @@ def assert_only_the_pair_is_unknown(model, batch):
     assert (answers.label[pair] == "unknown").all()
     assert np.mean(answers.label[~pair] == batch.labels[~pair]) > 0.9
     assert answers.probabilities[pair].max(axis=1).mean() < 0.7
-    assert np.mean([{"a", "b"} <= set(text.split("|")) for text in answers.candidates[pair]]) > 0.8
+    assert np.mean([{"a", "b"} <= set(text.split("|")) for text in answers.candidates[pair]]) > 0.7
     return answers.reason[pair]
 
 

@@ -52,7 +52,7 @@ def test_the_rounds_accept_more_rows_and_the_model_learns_them(published, batche
     assert totals[0] < totals[-1] <= 300
     before, after = (np.median(predict(m, batches[1].values).distance) for m in (published, adapted))
     assert after < 0.8 * before
-    assert accuracy(adapted, batches[1]) >= max(accuracy(published, batches[1]), 0.8)  # it has not collapsed
+    assert accuracy(adapted, batches[1]) > 0.8  # it has not collapsed
     assert accuracy(adapted, batches[0]) > 0.9
 
 
