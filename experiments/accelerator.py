@@ -81,8 +81,8 @@ def agreement(name, out):
 
 def checks(out):
     workers = max(1, min(cores() // 2, 8))
-    tests = subprocess.run([sys.executable, "-m", "pytest", "-q", f"--numprocesses={workers}", *TESTS])
-    with ThreadPoolExecutor(workers) as pool:
+    words = [sys.executable, "-m", "pytest", "-q", f"--numprocesses={workers}", *TESTS]
+    with subprocess.Popen(words) as tests, ThreadPoolExecutor(workers) as pool:
         agreed = list(pool.map(lambda name: agreement(name, out), CONFIGS))
     return all(agreed) and not tests.returncode
 

@@ -7,16 +7,17 @@ DATA holds the folders chamber (simulated), microplastics, gas-references and ep
 
 import sys
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from measured import BLENDS, reweighed
+from sklearn.linear_model import LogisticRegression
 
 from ssae_jax import config as configs
 from ssae_jax.data.read import Options, read
-from ssae_jax.data.rows import class_codes
+from ssae_jax.data.rows import class_codes, numbered
 from ssae_jax.data.samples import concatenate
 from ssae_jax.pipeline.fit import fit_samples
 from ssae_jax.pipeline.predict import predict
@@ -56,26 +57,42 @@ def scores(model, samples):
     return score(model.classes, samples.labels, predict(model, samples.values))
 
 
-def filter_scores(model, samples):
-    """The matched filters alone, with no network."""
+def whole(model, values):
+    return predict(model, values).nearest
+
+
+def matched_filters(model, values):
     whitening = model.front.whitening
-    nearest = np.argmax(whitening(samples.values) @ whitening.signatures.T, axis=1)
-    return class_scores(model.classes, class_codes(samples.labels, model.classes), nearest)
+    return np.argmax(whitening(values) @ whitening.signatures.T, axis=1)
+
+
+def linear_head(training, model, values):
+    """Logistic regression in the networks' place, with their inputs and their diluted examples."""
+    examples, _ = model.front.examples(model.config, numbered(training)[1])
+    head = LogisticRegression(max_iter=1000).fit(examples.inputs, examples.labels)
+    return head.predict(model.front.inspect(values).inputs)
+
+
+def judged(model, nearest, samples):
+    truth = class_codes(samples.labels, model.classes)
+    return class_scores(model.classes, truth, nearest(model, samples.values))
 
 
 def ablation(seed):
-    def row(gases, polymers, judge=scores):
+    def row(gases, polymers, of_gases=whole, of_polymers=whole):
         shifted = {
-            name: judge(polymers, plastics(name))["accuracy"] for name in ("fouled", "fouled_other_sites")
+            name: judged(polymers, of_polymers, plastics(name))["accuracy"]
+            for name in ("fouled", "fouled_other_sites")
         }
-        return {"chamber F1": judge(gases, chamber("test"))["f1"], **shifted}
+        return {"chamber F1": judged(gases, of_gases, chamber("test"))["f1"], **shifted}
 
     sets = chamber("train"), plastics("cleaned")
     for name, changes in PARTS.items():
         models = [fitted(samples, seed, changes) for samples in sets]
         yield name, row(*models)
         if not changes:
-            yield "matched filters alone", row(*models, judge=filter_scores)
+            yield "matched filters alone", row(*models, matched_filters, matched_filters)
+            yield "a linear head", row(*models, *(partial(linear_head, samples) for samples in sets))
             for part, networks in BLENDS.items():
                 yield part, row(*(reweighed(model, networks) for model in models))
 
