@@ -136,9 +136,10 @@ class Reading:
             ready = any(columns.find(self.recipe.names[0], head.texts(place)) for place in range(head.first))
             options = replace(options, recordings=not ready)
         if (axis := shape.axis_column(head, options, self.layout)) is not None:
-            spectra = by_column.from_columns(head, rest, axis, self.notes)
-            self.series = InColumns(head, self.notes) if (axis, head.width) == (0, 2) else None
-            return spectra
+            spectra = list(by_column.from_columns(head, rest, axis, self.notes))
+            if spectra and (axis, head.width) == (0, 2):
+                self.series = InColumns(head, self.notes, spectra[0].values.shape[1])
+            return iter(spectra)
         self.summary.chosen = not self.layout
         self.unnamed |= shape.header_row(head, options) is None
         table, start = by_row.Table.of(head, options, self.recipe or self.layout, self.notes)

@@ -80,8 +80,11 @@ class InRows(Series):
         return line.isascii() and not odd and line.count(mark) == len(self.table.names) - 1
 
 
+@dataclass
 class InColumns(Series):
     """The same first column, line for line, with a plain number beside each of its positions."""
+
+    points: int  # that the first file gave
 
     def samples(self, path: Path, lines: list[str]) -> Iterator[Samples] | None:
         first, rest = self.halves(lines)
@@ -119,10 +122,10 @@ class InColumns(Series):
 
     @cached_property
     def x(self) -> np.ndarray:
-        """The positions, or none unless they are those of one spectrum and stand together."""
+        """The positions, or none unless they are all those of one spectrum and stand together."""
         x = cells.to_numbers(self.first_column[self.start :], self.head.decimal)
         x = x[: np.isfinite(x).sum()]
-        return x if (x > 0).all() and positions.is_one_way(x) else x[:0]
+        return x if len(x) == self.points and (x > 0).all() and positions.is_one_way(x) else x[:0]
 
     def headings(self, above: list[Row]) -> tuple[Headings, str]:
         """Also the unit of the axis."""

@@ -63,3 +63,9 @@ def test_a_fault_in_a_later_file_is_named(tmp_path, form):
         (tmp_path / f"{number}.csv").write_text(form(y))
     with pytest.raises(InputError, match=r"2\.csv"):
         read(tmp_path, Options())
+
+
+def test_quoted_positions_cost_a_later_file_no_points(tmp_path):
+    for number, y in enumerate(SPECTRA):
+        (tmp_path / f"{number}.csv").write_text(in_columns(y, x=[f'"{x:,}"' if x > 999 else x for x in X]))
+    assert read(tmp_path, Options()).values == pytest.approx(SPECTRA)
