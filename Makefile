@@ -4,8 +4,8 @@ PYTHON ?= python3
 CONFIG ?= ftir
 BIN = .venv/bin
 # Tests mostly wait for XLA, whose plainer code generator is quicker, and each worker has one core.
-PLAIN = --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=1 \
-	--xla_llvm_disable_expensive_passes=true --xla_cpu_parallel_codegen_split_count=1
+PLAIN = --xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true \
+	--xla_cpu_parallel_codegen_split_count=1
 QUICK = XLA_FLAGS="$(PLAIN)" OPENBLAS_NUM_THREADS=1
 # Python compiles what it imports, once, where pip would compile all that it installs.
 unexport PYTHONDONTWRITEBYTECODE
