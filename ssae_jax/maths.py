@@ -6,11 +6,11 @@ compute.
 """
 
 from statistics import NormalDist
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any
+type Array = Any
 SAMPLE = 600  # rows, from which main axes are found
 
 

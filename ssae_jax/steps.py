@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 log = logging.getLogger(__name__)
-Item = TypeVar("Item")
 
 
-def counted(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
+def counted[Item](items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
     for number, item in enumerate(items, 1):
         if number > 1:
             log.debug("%s %d%s", what, number, f" of {total}" if total else "")

@@ -108,7 +108,7 @@ def report_path(args: Namespace) -> Path | None:
     return path
 
 
-def write_report(path: Path, model: Model, run: "Run", args: Namespace) -> None:
+def write_report(path: Path, model: Model, run: Run, args: Namespace) -> None:
     from ssae_jax.report.timeline import timeline_page
 
     run.history.keep(run.journal.written.pending)

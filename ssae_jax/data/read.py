@@ -217,6 +217,6 @@ class Reading:
         self.notes.once("recordings", message)
 
     def finish(self, samples: Samples) -> Samples:
-        labels, groups = map(classes.unify, (samples.labels, samples.groups), self.spellings)
+        labels, groups = map(classes.unify, (samples.labels, samples.groups), self.spellings, strict=True)
         self.summary.add(samples)
         return replace(samples, labels=labels, groups=groups)

@@ -38,7 +38,7 @@ def suggest(model: Model, values: np.ndarray, count: int) -> np.ndarray:
     labels, settled = shares.argmax(axis=1), found.confusion.diagonal() * model.params.confusion.diagonal()
     weights = np.bincount(clusters) * (1 + DOUBT * (1 - np.minimum(shares.max(axis=1), settled[labels])))
     unverified = [np.flatnonzero(labels == k) for k in np.argsort(settled) if settled[k] < 1 and k in labels]
-    first = [own[medoids(distances[np.ix_(own, own)], weights[own], 1)[0]] for own in unverified[:count]]
+    first = [own.item(medoids(distances[np.ix_(own, own)], weights[own], 1)[0]) for own in unverified[:count]]
     picks = []
     for cluster in medoids(distances, weights, min(count, len(weights)), first):
         own = np.flatnonzero(clusters == cluster)

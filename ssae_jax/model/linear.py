@@ -18,7 +18,7 @@ class Linear(NamedTuple):
     def __call__(self, features: Array) -> Array:
         return features @ self.slopes + self.intercepts
 
-    def after(self, first: "Linear") -> Self:
+    def after(self, first: Linear) -> Self:
         return type(self)(first.slopes @ self.slopes, self(first.intercepts))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -15,7 +15,7 @@ from ssae_jax.model.losses import Examples
 from ssae_jax.model.network import Dropout, Outputs, Weights
 
 Loss = Callable[[Outputs, Examples], jax.Array]
-Optimiser: TypeAlias = optax.GradientTransformation | Callable[[optax.Schedule], optax.GradientTransformation]
+type Optimiser = optax.GradientTransformation | Callable[[optax.Schedule], optax.GradientTransformation]
 SETTLING = 1800  # rows on which batch statistics are measured at the end
 STRIDE = 100  # steps between two calls of a callback
 

@@ -22,7 +22,7 @@ def confusion(counts: np.ndarray, names: Sequence[str]) -> Figure:
     mesh = axes.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=100)
     canvas.named_columns(axes, names)
     axes.set(xlabel="Nearest class", ylabel="True class")
-    for row, column in np.argwhere(counts * (len(names) <= NUMBERED)):
+    for row, column in np.argwhere(counts * (len(names) <= NUMBERED)).tolist():
         colour = "white" if shares[row, column] > 55 else "black"
         size = 9 if pitch > 0.3 else 6.5
         axes.text(column, row, f"{counts[row, column]}", ha="center", va="center", color=colour, size=size)

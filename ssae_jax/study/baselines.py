@@ -73,7 +73,7 @@ def logistic(seed: int, log_cost: int, half_window: int) -> Any:
         window = min(2 * half_window + 1, spectra.shape[1])
         return scale(savgol_filter(spectra, window, polyorder=2, deriv=1), axis=1)
 
-    return make_pipeline(FunctionTransformer(prepare), LogisticRegression(C=10.0**log_cost, max_iter=1000))
+    return make_pipeline(FunctionTransformer(prepare), LogisticRegression(alpha=0.1**log_cost, max_iter=1000))
 
 
 def forest(seed: int, **settings: int) -> RandomForestClassifier:

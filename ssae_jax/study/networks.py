@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -101,9 +101,7 @@ class CrossValidation:
     trainer: Trainer
 
     @classmethod
-    def of(
-        cls, config: ConfigDict, layout: Layout, rows: Rows, trainer: Trainer = train
-    ) -> "CrossValidation":
+    def of(cls, config: ConfigDict, layout: Layout, rows: Rows, trainer: Trainer = train) -> Self:
         fold = search_folds(rows, config.search.folds, config.search.grouped, config.seed)
         tables, shares, held_out = [], [], []
         for number in range(config.search.folds):
@@ -114,7 +112,7 @@ class CrossValidation:
             shares.append(own)
             held_out.append(front.examples(config, rows.take((fold == number) & (rows.labels >= 0)))[0])
         examples, shares = side_by_side(tables, shares)
-        folds = list(map(Fold, shares, held_out))
+        folds = list(map(Fold, shares, held_out, strict=True))
         return cls(config, rows.labels.max() + 1, jax.device_put(examples), folds, trainer)
 
     @property

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Self
 from urllib.parse import unquote
 
 import optuna
@@ -37,7 +38,7 @@ class Ledger:
         self.study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
 
     @classmethod
-    def in_file(cls, path: Path, name: str) -> "Ledger":
+    def in_file(cls, path: Path, name: str) -> Self:
         """A study with one worker. Whatever runs in it was cut off, and is run again."""
         path.parent.mkdir(exist_ok=True)
         # Not in the URL: the versions of SQLAlchemy disagree on how a path is quoted there.
@@ -136,7 +137,7 @@ def connect(url: str, heartbeat: int, attempts: int = ATTEMPTS) -> RDBStorage:
         ) from None
     except ValueError:
         raise InputError("--storage: not a URL like postgresql://user@host:5432/database") from None
-    except (IntegrityError, OperationalError, ProgrammingError, AssertionError):
+    except IntegrityError, OperationalError, ProgrammingError, AssertionError:
         if attempts == 1:
             raise
     time.sleep(0.5)

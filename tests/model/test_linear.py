@@ -14,7 +14,7 @@ def test_each_fit_is_scikit_learns_on_the_rows_that_it_saw(seed):
     whole, held = cross_fitted(features, np.eye(3)[labels] * weights[:, None], fold)
 
     def expected(rows):
-        model = LogisticRegression(C=COST, tol=1e-8, max_iter=1000)
+        model = LogisticRegression(alpha=1 / COST, tol=1e-8, max_iter=1000)
         return model.fit(features[rows], labels[rows], weights[rows]).predict_proba(features)
 
     np.testing.assert_allclose(softmax(whole(features), axis=1), expected(fold > -2), atol=0.03)

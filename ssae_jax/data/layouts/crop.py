@@ -32,7 +32,7 @@ def excluded(config: ConfigDict) -> np.ndarray:
     """(ranges, 2), each from low to high."""
     try:
         return np.sort(np.array(config.spectra.exclude, float).reshape(-1, 2))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             "config.spectra.exclude must be pairs of wavenumbers, like ((1300, 2000), (2250, 2400))"
         ) from None

@@ -150,7 +150,7 @@ class Table:
 
         A logger that joins or leaves a stream in mid-line shifts that line's values to other columns.
         """
-        needed = {*self.choice.places, np.flatnonzero(self.head.numeric)[-1]}
+        needed = {*self.choice.places, int(np.flatnonzero(self.head.numeric)[-1])}
         kept = []
         for row in filterfalse(self.is_comment, rows):
             texts = [str(row.cells[place]).strip() for place in needed if place < len(row.cells)]

@@ -48,7 +48,7 @@ def any_number(cell: Any) -> float:
         value = float(
             cell.replace(",", ".").replace("_", "!").replace("−", "-") if isinstance(cell, str) else cell
         )
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         if not isinstance(cell, str):
             return math.nan
         if negative := NEGATIVE.fullmatch(cell):
@@ -85,7 +85,7 @@ def to_numbers(cells: Sequence[Any], decimal: str) -> np.ndarray:
     """`number` of each cell, quickly where all are plain."""
     try:
         return plain_numbers(cells, decimal)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return np.array([number(cell, decimal) for cell in cells])
 
 

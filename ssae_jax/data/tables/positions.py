@@ -25,7 +25,7 @@ def position(name: str) -> float:
 
 def names_axis(name: str) -> bool:
     unit = units.named(units.without_quantities(name), units.AXIS_UNITS)
-    return bool(AXIS_NAME.search(name) or unit) and np.isnan(position(name))
+    return bool((AXIS_NAME.search(name) or unit) and np.isnan(position(name)))
 
 
 def is_ordered(x: np.ndarray) -> bool:

@@ -227,7 +227,7 @@ def has_row_names(head: Head) -> bool:
     """Whether the first column could be row names, over which R's `write.table` puts no header cell."""
     names = [head.texts(place)[0] for place in head.body]
     counted = (np.diff(head.numbers[head.body, 0]) == 1).all()
-    return (
+    return bool(
         len(set(names)) == len(names) > 1 and head.filled[head.width - 1] and (counted or not head.numeric[0])
     )
 

@@ -46,5 +46,5 @@ def unchanged(folder: Path) -> set[Path]:
 def entry(path: Path, key: str) -> dict[str, str]:
     try:
         return dict(json.loads(path.read_bytes())[key])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return {}
