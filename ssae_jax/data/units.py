@@ -74,7 +74,8 @@ def is_counter(x: np.ndarray) -> bool:
 
 def bend(x: np.ndarray) -> float:
     """How far `x` strays from even steps, as a share of its range."""
-    return np.abs(x - np.linspace(x[0], x[-1], len(x))).max() / np.ptp(x)
+    even = np.linspace(x[0], x[-1], len(x))
+    return abs(x - even).max() / np.ptp(x)
 
 
 def axis_unit(x: np.ndarray) -> str:

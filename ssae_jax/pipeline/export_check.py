@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 DRAWN = 100  # rows of each kind that are made from the stored ones
 FEW, RARE = 3, 0.005  # so many rows of a kind may differ, or this share: rounding tips a row on a threshold
-# Relative and absolute; the other outputs have none. The unmixer's own rounding can move an amount by 5%.
+# Relative and absolute; the other outputs have none. In float32, rounding can move an amount by 5%.
 TOLERANCES = {"probabilities": (0, 0.01), "amounts": (0.05, 0), "sigmas": (0.05, 0)}
 
 

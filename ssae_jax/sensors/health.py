@@ -54,7 +54,8 @@ def wiring(known: np.ndarray, batch: np.ndarray, knee: np.ndarray) -> np.ndarray
     common = np.median(moves, axis=1, keepdims=True)
     own, expected = np.abs(moves - common).mean(axis=0), np.arcsinh(before / knee) + common
     odd = np.flatnonzero(own > ASTRAY * np.quantile(own, 0.4, method="lower"))
-    misses = np.abs(np.arcsinh(now[:, odd, None] / knee[odd]) - expected[:, None, odd]).mean(axis=0)
+    swapped = np.arcsinh(now[:, odd, None] / knee[odd])
+    misses = abs(swapped - expected[:, None, odd]).mean(axis=0)
     misses = np.maximum(misses / own[odd, None], misses.T / own[odd])
     for pair in np.argwhere(misses < 1 / ASTRAY)[np.argsort(misses[misses < 1 / ASTRAY])]:
         if (order[odd[pair]] == odd[pair]).all():

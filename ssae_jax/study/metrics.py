@@ -113,7 +113,7 @@ def class_scores(classes: tuple[str, ...], truth: np.ndarray, nearest: np.ndarra
         return dict.fromkeys((*MEASURES, "accuracy")) | {"rows": 0, "classes": {}, "confusion": []}
     codes = np.arange(len(classes))
     precision, recall, f1, support = precision_recall_fscore_support(
-        truth, nearest, labels=codes, zero_division=0
+        truth, nearest, labels=codes, average=None, zero_division=0
     )
     table = pd.DataFrame({"f1": f1, "precision": precision, "recall": recall}, index=classes)
     return {

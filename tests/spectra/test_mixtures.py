@@ -115,7 +115,9 @@ def test_a_saturated_band_is_measured_in_full(cell):
     ).all()  # 0.66: by the line shape
     table = cell.identify(spectra)
     assert set(table.label) == {"birch"}
-    np.testing.assert_allclose(table.amount_birch, np.linspace(2000, 4000, 20), rtol=0.05)
+    np.testing.assert_allclose(table.amount_birch, np.linspace(2000, 4000, 20), rtol=0.03)
+    alone = [cell.identify(spectra[row : row + 1]).amount_birch.item() for row in range(20)]
+    np.testing.assert_allclose(alone, table.amount_birch, rtol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ def matlab_rows(path: Path) -> Iterator[Row]:
     with path.open("rb") as file:
         for _, shape, kind in whosmat(file):
             check_size(path, math.prod(shape) * (kind != "sparse"), "values in memory")
-        variables = loadmat(file, simplify_cells=True)
+        variables = loadmat(file, simplify_cells=True, spmatrix=False)
     if "__function_workspace__" in variables:  # where MATLAB keeps what only it can read
         raise InputError(
             f"{path}: holds a MATLAB object such as a table, a string or a categorical; "

@@ -41,7 +41,8 @@ def air_whitener(
     fold = np.arange(len(blanks)) % FOLDS
     held = np.vstack([blanks[fold == k] @ whitener(blanks[fold != k]) for k in range(FOLDS)])
     left, white = scales.smoothed(np.array([np.mean(held**2, axis=0), np.sum(scales.matrix**2, axis=0)]), 4)
-    return whitener(blanks) / np.sqrt(np.maximum(left / white, np.where(scales.sizes > 4, 1, 0.1)))
+    least = np.where(scales.sizes > 4, 1, 0.1)
+    return whitener(blanks) / (left / white).clip(least) ** 0.5
 
 
 def noise_of(blanks: np.ndarray) -> np.ndarray:

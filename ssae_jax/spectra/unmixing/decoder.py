@@ -125,12 +125,15 @@ class Decoder(struct.PyTreeNode):
         gases, (mean, spread) = len(doses), self.variation(doses)
         along = (along - mean @ self.gram[gases:]) / noise
         size, top = jax.lax.top_k(spread / noise, self.widest)
-        cross = jnp.column_stack([self.gram[gases:, :gases][top], along[gases + top]]) * size[:, None]
         ridge = 1 + jnp.sqrt(jnp.finfo(size.dtype).eps) * size**2  # the prior, and as much as rounding needs
+        # A saturated band is nearly a sum of its variations, so their difference needs the widest floats.
+        wide = size.astype(jax.dtypes.canonicalize_dtype(float))
+        cross = jnp.column_stack([self.gram[gases:, :gases][top], along[gases + top]]) * wide[:, None]
         taken = solved(
-            self.gram[gases + top[:, None], gases + top] * jnp.outer(size, size) + jnp.diag(ridge), cross
+            self.gram[gases + top[:, None], gases + top] * jnp.outer(wide, wide) + jnp.diag(ridge), cross
         )
-        products = stepwise(bordered(self.gram[:gases, :gases], along[:gases]) - cross.T @ taken, merit)
+        products = bordered(self.gram[:gases, :gases], along[:gases]) - cross.T @ taken
+        products, taken = stepwise(products.astype(size.dtype), merit), taken.astype(size.dtype)
         doses = coefficients(products)
         strayed = size * (taken[:, -1] - taken[:, :-1] @ doses)
         return products, jnp.concatenate([doses * noise, mean.at[top].add(strayed * noise)])

@@ -37,7 +37,8 @@ def from_rows(
     for label in range(len(whitening.signatures)):
         own = np.flatnonzero(rows.labels == label)
         own = own[:: -(-len(own) // ROWS)]
-        weights = 1 / np.maximum(np.abs(sizes[own]), np.median(np.abs(sizes[own])) + 1e-30)
+        heights = np.abs(sizes[own])
+        weights = 1 / heights.clip(np.median(heights) + 1e-30)
         weights /= np.linalg.norm(weights * sizes[own]) + 1e-30
         signature = (weights**2 * sizes[own]) @ spectra[own]
         strays = (spectra[own] - np.outer(sizes[own], signature)) * weights[:, None]

@@ -33,8 +33,8 @@ def grid(kind):
 def saved(path, rows, mark=",", comma=False, encoding="utf-8", top="", end="\n", **more):
     text = io.StringIO()
     rows = [[str(cell).replace(".", "," if comma else ".") for cell in row] for row in rows]
-    csv.writer(text, delimiter=mark, lineterminator=end, **more).writerows(rows)
-    path.write_bytes((top + text.getvalue()).encode(encoding))
+    csv.writer(text, delimiter=mark, lineterminator="\n", **more).writerows(rows)
+    path.write_bytes((top + text.getvalue().replace("\n", end)).encode(encoding))
     return path
 
 
