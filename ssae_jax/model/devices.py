@@ -16,7 +16,7 @@ from ssae_jax.steps import counted
 # XLA would pick its GPU kernels by timing them, so that one seed gave another model in each process. For
 # networks this small that also takes ten times as long to compile, and the kernels are no faster.
 GPU_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
-BLOCKS = (1, 64, 256)  # rows go through a function in blocks of these sizes, so few shapes are compiled
+BLOCK = 256  # rows go through a function so many at once, or one alone, so that two shapes are compiled
 
 
 def stack(trees: Sequence[Any]) -> Any:
@@ -51,18 +51,18 @@ def double_precision() -> AbstractContextManager[Any]:
     return jax.enable_x64(jax.default_backend() != "tpu")
 
 
-def in_blocks(function: Callable[[Any], Any], rows: np.ndarray, largest: int = BLOCKS[-1]) -> Any:
+def in_blocks(function: Callable[[Any], Any], rows: np.ndarray, block: int = BLOCK) -> Any:
     """`function` of `rows`, computed in padded blocks, a core for each, and joined on the host."""
     count = len(rows)
-    size = next(size for size in BLOCKS if size >= min(count, largest))
+    size = 1 if count == 1 else block
     blocks = [rows[start : start + size] for start in range(0, count, size)]
     if count % size:
         blocks[-1] = np.resize(blocks[-1], (size, rows.shape[1]))
     precise = jax.enable_x64.value  # which each thread has for itself
 
-    def run(block: np.ndarray) -> Any:
+    def run(part: np.ndarray) -> Any:
         with jax.enable_x64(precise):
-            return jax.device_get(function(block))
+            return jax.device_get(function(part))
 
     results = [run(blocks[0])]  # this compiles, before the threads could race to
     with ThreadPoolExecutor(cores()) as pool:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ssae_jax.data.samples import NONE, UNKNOWN, Samples, canonical
 from ssae_jax.errors import InputError
-from ssae_jax.model.devices import BLOCKS, compiled, double_precision, in_blocks, on_one_cpu
+from ssae_jax.model.devices import BLOCK, compiled, double_precision, in_blocks, on_one_cpu
 from ssae_jax.model.ensemble import decode
 from ssae_jax.pipeline.apply import Scores, apply
 from ssae_jax.pipeline.model import Model
@@ -33,9 +33,9 @@ class Prediction(NamedTuple):
 
 def scores_of(model: Model, values: np.ndarray) -> Scores:
     """`apply`, compiled. In float32, a faint signal would lose digits beside a large offset."""
-    largest = BLOCKS[-2 if len(model.classes) > MANY and on_one_cpu() else -1]
+    block = BLOCK // 4 if len(model.classes) > MANY and on_one_cpu() else BLOCK
     with double_precision():
-        return in_blocks(partial(compiled(apply), model.device_params), values, largest)
+        return in_blocks(partial(compiled(apply), model.device_params), values, block)
 
 
 def predict(model: Model, values: np.ndarray) -> Prediction:
