@@ -1,5 +1,5 @@
 # make run    train and score on simulated spectra (CONFIG=enose for a drifting sensor array)
-# make test   lint, check types and run the tests
+# make test   lint, check types and run the tests; make test-all adds the slow ones
 PYTHON ?= python3
 CONFIG ?= ftir
 BIN = .venv/bin
@@ -10,16 +10,17 @@ QUICK = XLA_FLAGS="$(PLAIN)" OPENBLAS_NUM_THREADS=1
 # Python compiles what it imports, once, where pip would compile all that it installs.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test
+.PHONY: run test test-all
 
 run: .venv/with-all
 	$(BIN)/ssae --config=$(CONFIG)
 
-test: .venv/with-dev
+test: SELECT = not slow
+test test-all: .venv/with-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(QUICK) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/mypy --num-workers=2
+	$(QUICK) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile -m '$(SELECT)'
 
 .venv/with-%: pyproject.toml
 	$(PYTHON) -m venv .venv

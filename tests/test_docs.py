@@ -34,6 +34,7 @@ def follow(ssae):
     return follow
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_spectra(follow, write_reference):
     Path("references").mkdir()
     for name, centre in (("first", 900), ("second", 1100)):
@@ -54,6 +55,7 @@ def test_the_tutorial_on_sensors(follow):
     assert (after.label == after.gas).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_tutorial_on_monitoring(follow):
     names, _ = follow("monitor.md")
     events, gas = pd.read_csv("events.csv"), pd.read_csv("stream.csv").gas

@@ -151,6 +151,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
+@pytest.mark.slow
 def test_the_bare_sensor_run_calibrates_batch_after_batch(ssae):
     assert not ssae("--config=enose", "--workdir=out", *QUICK).error
     batches = pd.DataFrame(json.loads(Path("out/scores.json").read_text())["batches"]).T

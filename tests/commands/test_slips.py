@@ -121,6 +121,7 @@ def test_mixtures_that_were_only_called_unknown_are_not_counted_as_named(ssae):
     assert "Mixtures named rightly: 0.0%\nMixtures called unknown: 100.0%" in out
 
 
+@pytest.mark.slow
 def test_output_in_a_narrow_encoding_loses_no_name(ssae, start):
     pd.read_csv("faint.csv").assign(run="H₂O 水").to_csv("faint.csv", index=False)
     scores = start("evaluate", "--model=jan", "--data=faint.csv", PYTHONIOENCODING="cp1252")
@@ -131,6 +132,7 @@ def test_output_in_a_narrow_encoding_loses_no_name(ssae, start):
     assert set(pd.read_csv(table.stdout.buffer).run) == {"H₂O 水"}
 
 
+@pytest.mark.slow
 def test_a_damaged_compiled_program_is_replaced_in_silence(start, tmp_path):
     def predict():
         return start(*PREDICT, JAX_COMPILATION_CACHE_DIR=str(tmp_path / "cache")).communicate()

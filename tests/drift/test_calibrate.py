@@ -134,6 +134,7 @@ def test_memory_and_ancestry_stay_bounded(train, batches):
     assert ["shift" in entry for entry in ancestry] == [False] * 20 + [True]
 
 
+@pytest.mark.slow
 def test_spectra_move_to_a_second_instrument(train, accuracy):
     rng, axis = np.random.default_rng(0), np.linspace(800, 1200, 100)
 

@@ -61,6 +61,7 @@ def test_the_doubt_is_in_the_saved_model_and_in_its_report(doubtful, tmp_path):
         assert "a may be b" in " ".join(text) or "b may be a" in " ".join(text)
 
 
+@pytest.mark.slow
 def test_it_does_not_fade_along_a_chain(doubtful):
     model = doubtful[0]
     for seed in (2, 3, 4):

@@ -180,6 +180,7 @@ def test_neither_chunks_nor_a_restart_change_anything(model, seed):
     pd.testing.assert_frame_equal(watch.table(changes), whole.table(expected))
 
 
+@pytest.mark.slow
 def test_the_pure_functions_can_be_scanned_in_single_precision(model):
     monitor, values = Monitor.of(model), spectra(500, ("ethanol", 300, 380, 0.03))
     _, verdicts = jax.lax.scan(partial(update, monitor), init(monitor), values)

@@ -93,6 +93,7 @@ def test_a_fit_that_is_cut_off_goes_on_to_the_same_model(tmp_path, caplog):
     assert same(resumed, fit_samples(small(), blobs()))
 
 
+@pytest.mark.slow
 def test_several_devices_give_one_devices_result(tmp_path):
     script = (
         "import runpy, sys, jax, numpy as np; own = runpy.run_path(sys.argv[1]);"

@@ -278,6 +278,7 @@ def test_mixtures_alone_teach_each_gas_and_its_amount():
         model.identify(measured(tests), path_length=2)
 
 
+@pytest.mark.slow
 def test_the_measured_sky_holds_no_gas(data_folder):
     sky = read(data_folder / "logs" / "aeri-sky-kelvin.csv")
     config, blanks = for_blanks(configs.changed(configs.load("ftir"), QUICK), sky[:30])

@@ -165,12 +165,14 @@ def test_one_spectrum_a_class_is_refused():
         fit_samples(config(), samples)
 
 
+@pytest.mark.slow
 def test_sixty_measured_olive_oils_are_enough(data_folder):
     oils = read(data_folder / "olive-oil", Options(label="Wavenumbers"))
     held = np.arange(len(oils)) // 2 % 2 == 1  # each oil was measured twice
     assert named(fit_samples(config(), oils[~held]), oils[held]) > 0.8
 
 
+@pytest.mark.slow
 def test_many_unlabelled_spectra_do_not_swamp_a_few_labelled_ones(data_folder):
     folder = data_folder / "microplastics"
     cleaned, fouled = (
@@ -185,6 +187,7 @@ def test_many_unlabelled_spectra_do_not_swamp_a_few_labelled_ones(data_folder):
     assert together > alone - 0.03
 
 
+@pytest.mark.slow
 def test_a_class_with_hardly_a_band_does_not_take_in_a_stranger(data_folder):
     cleaned = read(data_folder / "microplastics" / "cleaned.csv", Options(label="polymer"))
     stranger = cleaned.labels == "PP"

@@ -87,6 +87,7 @@ def test_a_padded_network_trains_as_the_narrow_one_does():
     assert not pick(large.weights, 0)["params"]["encoder"]["kernel"][:, 5:].any()
 
 
+@pytest.mark.slow
 def test_trials_of_every_width_share_a_few_programs(samples, tmp_path, monkeypatch):
     traces, loss = [], JointLoss.__call__
     monkeypatch.setattr(JointLoss, "__call__", lambda *args: traces.append(1) or loss(*args))
@@ -105,6 +106,7 @@ def test_folds_respect_groups_unless_the_paper_says_otherwise(samples):
         assert pd.Series(fold).groupby(rows.groups).nunique().max() == spans
 
 
+@pytest.mark.slow
 def test_the_winning_config_trains_the_same_model_again(samples, ssae):
     assert not ssae("search", *QUICK, "--config.search.trials=3", "--workdir=best").error
     trials, best = pd.read_csv("best/trials.csv"), load("best")

@@ -67,6 +67,7 @@ def test_a_model_reads_a_table_of_its_features(folder):
     np.testing.assert_allclose(read(folder / "table.csv", layout=trained.layout).values, trained.values)
 
 
+@pytest.mark.slow
 def test_measured_nuts_are_named_at_least_as_well_as_by_their_changes_alone(data_folder):
     folder = data_folder / "recordings"
     layout = read(folder / "train", Options(recordings=True)).layout
