@@ -1,6 +1,6 @@
 """The figures of docs/speed.md, beside PyTorch in the same run. Let nothing else run meanwhile.
 
-pip install torch==2.13.0
+pip install torch
 python experiments/speed.py CHAMBER_FOLDER [TRIALS] [SEED]
 """
 
@@ -11,8 +11,10 @@ import tempfile
 import timeit
 from pathlib import Path
 
+import generated
 import numpy as np
 import optuna
+import pandas as pd
 from race import PAPER, Race, calibration, unmixing
 
 from ssae_jax import config as configs
@@ -37,14 +39,22 @@ def products_alone(steps=300, rows=934):
     return timeit.timeit(lambda: [np.matmul(*arrays) for arrays in work], number=steps)
 
 
+def median(function, repeat):
+    """Seconds, after a warm-up."""
+    return np.median(timeit.repeat(function, number=1, repeat=repeat + 1)[1:])
+
+
+def reading(path):
+    generated.spectra(28_000, 330, 9, 0, drift=False).to_csv(path, index=False)
+    ours, theirs = median(lambda: read(path, Options(label="gas")), 3), median(lambda: pd.read_csv(path), 3)
+    print(f"Reading 28,000 spectra: {ours:.2f} s, and pandas {theirs:.2f} s")
+
+
 def prediction(scratch):
     model, many = fit_samples(configs.load("ftir"), TRAIN), np.tile(TEST.values, (20, 1))
     write_model(model, scratch)
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "cache")}
     flags = [f"--model={scratch}", f"--data={FOLDER / 'test.csv'}", f"--out={scratch / 'out.csv'}"]
-
-    def median(function, repeat):
-        return np.median(timeit.repeat(function, number=1, repeat=repeat + 1)[1:])
 
     def command(*words):
         return lambda: subprocess.run([*COMMAND, *words], env=environment, capture_output=True, check=True)
@@ -65,5 +75,6 @@ if __name__ == "__main__":
     print(f"Its large matrix products alone: {np.median([products_alone() for _ in range(5)]):.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
         prediction(Path(scratch))
+        reading(Path(scratch, "table.csv"))
     calibration()
     unmixing(20_000)

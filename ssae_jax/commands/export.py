@@ -22,6 +22,7 @@ def main(args: Namespace) -> None:
         raise InputError(
             f"{out}: exists, and `ssae export` did not write it; choose another --out, or pass --overwrite"
         )
+    log.info("Converting the model, and checking the result")
     content = export(model)
     with atomic(out) as draft:
         draft.write_bytes(content)
