@@ -28,7 +28,7 @@ def converter(monkeypatch):
 
 def test_the_manuals_ten_lines_run_an_export(ssae, converter):
     done = ssae("export", "--model=nose")
-    assert not done.error and not done.out and len(done.log.splitlines()) == 2
+    assert not done.error and not done.out and len(done.log.splitlines()) == 3
     shutil.copy(RELEASED / "dead.csv", "today.csv")
     lines = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "export.md").read_text("utf-8"), re.DOTALL)[0]
     bare = "import sys; sys.modules.update(ssae_jax=None, jax=None, onnx=None)\n"

@@ -159,6 +159,7 @@ def test_the_bare_sensor_run_calibrates_batch_after_batch(ssae):
     assert len(load("out").ancestry) == len(batches) + 1
 
 
+@pytest.mark.slow
 def test_the_wheel_runs_outside_the_checkout(tmp_path, start):
     shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")

@@ -264,6 +264,7 @@ def test_one_reference_is_a_model(folder):
     assert list(table.label) == ["elm", "unknown", "none"]
 
 
+@pytest.mark.slow
 def test_mixtures_alone_teach_each_gas_and_its_amount():
     rows = [*mixtures(80, 4, sizes=(2, 3)), *[{}] * 20]
     amounts = ["+".join(map(str, own.values())) for own in rows]

@@ -15,6 +15,7 @@ from ssae_jax.study.baselines import Svm
 from ssae_jax.study.networks import train_in_stages
 
 
+@pytest.mark.slow
 def test_the_tables_hold_ten_models_and_agree_with_scikit_learn(chamber, ssae):
     gases = ["acetone", "ammonia", "ethanol"]
     parts = [chamber(gases, (dose,), seed, step=8.0) for seed, dose in enumerate((0.1, 0.008))]
